@@ -1,0 +1,16 @@
+//! Pointwise values and derivatives, elementary functions and the random generator.
+//!
+//! Each is written once over a number trait. The CPU kernels instantiate them on SIMD vectors, and
+//! the autograd crate on tensors, which yields derivatives of every order. The crate is `no_std`
+//! and has no panicking path, so that device code can use it as it is.
+#![no_std]
+
+pub mod binary;
+mod elementary;
+mod number;
+pub mod optimiser;
+pub mod random;
+pub mod unary;
+mod unary_table;
+
+pub use number::{Arithmetic, Machine, Real};

@@ -1,0 +1,290 @@
+//! The strided N-dimensional array.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::{fmt, slice};
+
+use crate::dtype::with_element;
+use crate::layout::{Layout, checked_len};
+use crate::memory::Buffer;
+use crate::{DType, Device, Dims, Element, pointwise};
+
+/// A strided view of a shared buffer. Clones and views are cheap, and never see a later write:
+/// storage is overwritten only by its sole holder.
+#[derive(Clone)]
+pub struct Array {
+    buffer: Arc<Buffer>,
+    layout: Layout,
+    dtype: DType,
+}
+
+/// Making arrays.
+impl Array {
+    /// A row-major array whose elements are arbitrary, for the caller to overwrite.
+    #[track_caller]
+    pub fn unfilled(shape: &[usize], dtype: DType) -> Self {
+        let Some(bytes) = checked_len(shape).and_then(|len| len.checked_mul(dtype.size())) else {
+            panic!("an array of shape {shape:?} is too large");
+        };
+        let mut buffer = Buffer::new(bytes);
+        if dtype == DType::Bool {
+            // The one type for which stale bytes are not valid values.
+            buffer.bytes_mut().expect("a new buffer is writable").fill(0);
+        }
+        Self { buffer: Arc::new(buffer), layout: Layout::row_major(shape, 0), dtype }
+    }
+
+    /// A copy of `values`, in row-major order.
+    #[track_caller]
+    pub fn from_slice<T: Element>(values: &[T], shape: &[usize]) -> Self {
+        let count = values.len();
+        assert!(checked_len(shape) == Some(count), "{count} values do not fill shape {shape:?}");
+        let mut array = Self::unfilled(shape, T::DTYPE);
+        array.as_mut_slice().copy_from_slice(values);
+        array
+    }
+
+    /// Element `i` in row-major order is `value(i)`.
+    #[track_caller]
+    pub fn from_fn<T: Element>(shape: &[usize], mut value: impl FnMut(usize) -> T) -> Self {
+        let mut array = Self::unfilled(shape, T::DTYPE);
+        array.as_mut_slice().iter_mut().enumerate().for_each(|(i, slot)| *slot = value(i));
+        array
+    }
+
+    /// `value` everywhere. One element is stored.
+    #[track_caller]
+    pub fn full(shape: &[usize], value: f64, dtype: DType) -> Self {
+        let scalar = with_element!(dtype, |T| {
+            Self::from_slice(&[crate::dtype::convert::<f64, T>(value)], &[])
+        });
+        if shape.is_empty() { scalar } else { scalar.expand(shape) }
+    }
+
+    /// A copy of row-major elements in the machine's byte order, or `None` if `bytes` has the wrong
+    /// length.
+    pub fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Option<Self> {
+        (checked_len(shape)?.checked_mul(dtype.size())? == bytes.len()).then(|| {
+            let mut array =
+                Self::unfilled(shape, if dtype == DType::Bool { DType::U8 } else { dtype });
+            array.bytes_mut().copy_from_slice(bytes);
+            array.cast(dtype)
+        })
+    }
+
+    /// A row-major array over part of someone else's memory, such as a mapped file, which is never
+    /// written. `None` if `bytes` is out of range, misaligned or of the wrong length, or a `Bool`
+    /// is neither 0 nor 1.
+    pub fn read_only(
+        owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+        bytes: Range<usize>,
+        shape: &[usize],
+        dtype: DType,
+    ) -> Option<Self> {
+        let mut buffer = Buffer::read_only(owner);
+        let Buffer::ReadOnly { bytes: part, .. } = &mut buffer else { unreachable!() };
+        *part = part.get(bytes)?;
+        let valid = checked_len(shape)?.checked_mul(dtype.size())? == part.len()
+            && part.as_ptr().addr().is_multiple_of(dtype.size())
+            && (dtype != DType::Bool || part.iter().all(|&byte| byte <= 1));
+        valid.then(|| Self { buffer: Arc::new(buffer), layout: Layout::row_major(shape, 0), dtype })
+    }
+}
+
+/// Reading and writing.
+impl Array {
+    /// The size of each axis.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    /// The step of each axis, in elements.
+    #[inline]
+    pub fn strides(&self) -> &[usize] {
+        &self.layout.strides
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.layout.len()
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The element type.
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// Where the elements are.
+    #[inline]
+    pub fn device(&self) -> Device {
+        Device::Cpu
+    }
+
+    /// Whether the elements are row-major without gaps.
+    pub fn is_contiguous(&self) -> bool {
+        self.layout.is_contiguous()
+    }
+
+    /// Whether both are the same view of the same storage.
+    pub fn is_same_view(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.buffer, &other.buffer) && self.layout == other.layout
+    }
+
+    /// The elements in row-major order. `T` must be the array's dtype.
+    #[track_caller]
+    pub fn to_vec<T: Element>(&self) -> Vec<T> {
+        self.contiguous().as_slice().to_vec()
+    }
+
+    /// The elements of a contiguous array of dtype `T`.
+    #[track_caller]
+    pub fn as_slice<T: Element>(&self) -> &[T] {
+        self.check_element::<T>();
+        assert!(self.is_contiguous(), "as_slice: {self:?} is not contiguous");
+        &self.storage()[self.layout.offset..][..self.len()]
+    }
+
+    /// The bytes of a contiguous array, in the machine's byte order.
+    #[track_caller]
+    pub fn as_bytes(&self) -> &[u8] {
+        assert!(self.is_contiguous(), "as_bytes: {self:?} is not contiguous");
+        &self.buffer.bytes()[self.byte_range()]
+    }
+
+    /// The elements in row-major order, copied first unless they can be overwritten where they are.
+    #[track_caller]
+    pub fn as_mut_slice<T: Element>(&mut self) -> &mut [T] {
+        self.check_element::<T>();
+        let bytes = self.bytes_mut();
+        // SAFETY: the bytes are aligned elements of type `T`, and writing `T`s keeps them so.
+        unsafe {
+            slice::from_raw_parts_mut(bytes.as_mut_ptr().cast(), bytes.len() / size_of::<T>())
+        }
+    }
+
+    /// The whole buffer, which [`Self::layout`] indexes.
+    #[inline]
+    pub(crate) fn storage<T: Element>(&self) -> &[T] {
+        self.check_element::<T>();
+        let bytes = self.buffer.bytes();
+        // SAFETY: every constructor aligns the buffer for its dtype and makes `Bool`s 0 or 1; any
+        // bytes are valid for the other types.
+        unsafe { slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len() / size_of::<T>()) }
+    }
+
+    /// What is written must be valid for the dtype.
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        if !self.is_overwritable() {
+            *self = pointwise::copy(self, self.dtype);
+        }
+        let range = self.byte_range();
+        let bytes = Arc::get_mut(&mut self.buffer).and_then(Buffer::bytes_mut);
+        &mut bytes.expect("the buffer is exclusive")[range]
+    }
+
+    #[inline]
+    pub(crate) fn is_overwritable(&self) -> bool {
+        Arc::strong_count(&self.buffer) == 1
+            && !matches!(*self.buffer, Buffer::ReadOnly { .. })
+            && self.is_contiguous()
+    }
+
+    #[inline]
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    fn byte_range(&self) -> Range<usize> {
+        let size = self.dtype.size();
+        self.layout.offset * size..(self.layout.offset + self.len()) * size
+    }
+
+    #[inline]
+    #[track_caller]
+    fn check_element<T: Element>(&self) {
+        assert!(self.dtype == T::DTYPE, "cannot read {self:?} as {}; cast it first", T::DTYPE);
+    }
+}
+
+/// Views, which share storage, and conversions, which do when they can.
+impl Array {
+    /// Axis `i` of the result is axis `axes[i]`.
+    #[track_caller]
+    pub fn permute(&self, axes: &[usize]) -> Self {
+        let Some(layout) = self.layout.permute(axes) else {
+            panic!("permute: {axes:?} is not an order of the axes of {self:?}");
+        };
+        self.view(layout)
+    }
+
+    /// The transpose of a matrix.
+    #[track_caller]
+    pub fn t(&self) -> Self {
+        self.permute(&[1, 0])
+    }
+
+    /// The positions `start..start + len` of one axis.
+    #[track_caller]
+    pub fn narrow(&self, axis: usize, start: usize, len: usize) -> Self {
+        let Some(layout) = self.layout.narrow(axis, start, len) else {
+            panic!("narrow: {len} positions from {start} on axis {axis} are outside {self:?}");
+        };
+        self.view(layout)
+    }
+
+    /// Broadcasts to `shape` without copying.
+    #[track_caller]
+    pub fn expand(&self, shape: &[usize]) -> Self {
+        let Some(layout) = self.layout.expand(shape) else {
+            panic!("expand: cannot broadcast {self:?} to {shape:?}");
+        };
+        self.view(layout)
+    }
+
+    /// The same elements in the same row-major order under another shape.
+    #[track_caller]
+    pub fn reshape(&self, shape: &[usize]) -> Self {
+        assert!(checked_len(shape) == Some(self.len()), "reshape: {self:?} cannot be {shape:?}");
+        match self.layout.reshape(shape) {
+            Some(layout) => self.view(layout),
+            None => self.contiguous().reshape(shape),
+        }
+    }
+
+    /// The axes from the largest stride to the smallest: the permutation that makes a transposed
+    /// array contiguous.
+    pub fn memory_order(&self) -> Dims {
+        let mut axes: Dims = (0..self.shape().len()).collect();
+        axes.sort_by_key(|&axis| std::cmp::Reverse(self.strides()[axis]));
+        axes
+    }
+
+    /// The same elements, row-major without gaps.
+    pub fn contiguous(&self) -> Self {
+        if self.is_contiguous() { self.clone() } else { pointwise::copy(self, self.dtype) }
+    }
+
+    /// Converts each element as `as` does; anything but zero is `true`.
+    pub fn cast(&self, dtype: DType) -> Self {
+        if dtype == self.dtype { self.clone() } else { pointwise::copy(self, dtype) }
+    }
+
+    fn view(&self, layout: Layout) -> Self {
+        Self { buffer: self.buffer.clone(), layout, dtype: self.dtype }
+    }
+}
+
+/// Shows the dtype and shape, as in `f32[2, 3]`.
+impl fmt::Debug for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{:?}", self.dtype, self.shape())
+    }
+}

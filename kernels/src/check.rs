@@ -1,0 +1,41 @@
+//! Operand checks that several kernels share. Each panics at the line of the kernel's caller.
+
+use crate::Array;
+
+#[inline]
+#[track_caller]
+pub(crate) fn float(kernel: &str, x: &Array) {
+    assert!(x.dtype().is_float(), "{kernel}: needs floating-point values, not {x:?}");
+}
+
+#[inline]
+#[track_caller]
+pub(crate) fn same_dtype(kernel: &str, a: &Array, b: &Array) {
+    assert!(a.dtype() == b.dtype(), "{kernel}: the dtypes of {a:?} and {b:?} differ; cast one");
+}
+
+/// `x` must have `shape` and the dtype of `like`.
+#[track_caller]
+pub(crate) fn operand(kernel: &str, role: &str, x: &Array, shape: &[usize], like: &Array) {
+    assert!(x.shape() == shape, "{kernel}: the {role} must be {shape:?} for {like:?}, not {x:?}");
+    same_dtype(kernel, like, x);
+}
+
+/// The shape of a floating-point matrix.
+#[track_caller]
+pub(crate) fn matrix(kernel: &str, x: &Array) -> [usize; 2] {
+    float(kernel, x);
+    match *x.shape() {
+        [rows, columns] => [rows, columns],
+        _ => panic!("{kernel}: needs a matrix, not {x:?}"),
+    }
+}
+
+/// An addend must broadcast to the `shape` of the product of `like`.
+#[track_caller]
+pub(crate) fn addend(kernel: &str, addend: Option<&Array>, shape: &[usize], like: &Array) {
+    let Some(addend) = addend else { return };
+    same_dtype(kernel, like, addend);
+    let fits = addend.layout().expand(shape).is_some();
+    assert!(fits, "{kernel}: cannot add {addend:?} to a result of shape {shape:?}");
+}

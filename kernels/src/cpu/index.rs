@@ -1,0 +1,73 @@
+//! Copying rows.
+
+use super::parallel;
+use super::vector::{LINE, prefetch};
+use crate::dtype::with_element;
+use crate::{Array, DType, Element};
+
+const TASK: usize = 1 << 14;
+
+/// The first of `indices` that is not in `0..bound`.
+pub(super) fn first_outside(indices: &Array, bound: usize) -> Option<i64> {
+    fn search<K: Element>(indices: &[K], bound: usize) -> Option<i64> {
+        let outside = |index: &K| index.to_i64() as u64 >= bound as u64;
+        // The scan without an early exit vectorises.
+        let any = indices.iter().fold(false, |any, index| any | outside(index));
+        any.then(|| indices.iter().find(|index| outside(index)))?.map(|index| index.to_i64())
+    }
+    with_element!(indices.dtype(), |K| search(indices.contiguous().as_slice::<K>(), bound))
+}
+
+pub(super) fn gather<T: Element>(x: &Array, indices: &Array) -> Array {
+    let x = if x.strides()[1] == 1 || x.shape()[1] == 1 { x.clone() } else { x.contiguous() };
+    match indices.dtype() {
+        DType::U32 => gather_by::<T, u32>(&x, indices.contiguous().as_slice()),
+        _ => gather_by::<T, i64>(&x, super::dense(indices).as_slice()),
+    }
+}
+
+fn gather_by<T: Element, K: Element>(x: &Array, indices: &[K]) -> Array {
+    const AHEAD: usize = 8;
+    let (width, stride) = (x.shape()[1], x.strides()[0]);
+    let values = &x.storage::<T>()[x.layout().offset..];
+    let start_of = |index: &K| index.to_i64() as usize * stride;
+    let mut out = Array::unfilled(&[indices.len(), width], T::DTYPE);
+    let task = (TASK / width.max(1)).max(1) * width;
+    parallel::for_each_chunk(out.as_mut_slice::<T>(), task, |start, rows| {
+        let indices = &indices[start / width..];
+        if width == 1 {
+            rows.iter_mut().zip(indices).for_each(|(slot, i)| *slot = values[start_of(i)]);
+            return;
+        }
+        for (i, row) in rows.chunks_exact_mut(width).enumerate() {
+            if let Some(later) = indices.get(i + AHEAD) {
+                let later = &values[start_of(later)..][..width];
+                later.iter().step_by(LINE / size_of::<T>()).take(8).for_each(|line| prefetch(line));
+            }
+            row.copy_from_slice(&values[start_of(&indices[i])..][..width]);
+        }
+    });
+    out
+}
+
+pub(super) fn concatenate<T: Element>(parts: &[Array]) -> Array {
+    let parts: Vec<Array> =
+        parts.iter().filter(|part| !part.is_empty()).map(Array::contiguous).collect();
+    let rows = parts.first().map_or(0, |part| part.shape()[0]);
+    let parts: Vec<(&[T], usize)> = parts.iter().map(|x| (x.as_slice(), x.shape()[1])).collect();
+    let width: usize = parts.iter().map(|(_, width)| width).sum();
+    let mut out = Array::unfilled(&[rows, width], T::DTYPE);
+    parallel::for_each_chunk(out.as_mut_slice::<T>(), TASK, |start, mut slots| {
+        let (mut row, mut skip) = (start / width, start % width);
+        while !slots.is_empty() {
+            for &(values, width) in &parts {
+                let from = &values[row * width..][skip.min(width)..width];
+                let count = from.len().min(slots.len());
+                slots.split_off_mut(..count).expect("in range").copy_from_slice(&from[..count]);
+                skip = skip.saturating_sub(width);
+            }
+            row += 1;
+        }
+    });
+    out
+}

@@ -1,0 +1,218 @@
+//! Sums and softmaxes over short runs of values: the rows of a matrix, or each row's entries.
+//!
+//! One task's runs are treated together, so that the exponentials fill whole vectors however short
+//! the runs are. Each pass writes to another buffer than it reads, since a masked load stalls on an
+//! overlapping masked store.
+
+use backedge_formulas::{Arithmetic, Real};
+use fearless_simd::Simd;
+
+use super::isa::{Isa, inlined, inlined_local, vectorise};
+use super::vector::{Float, Vector};
+use crate::memory::Scratch;
+
+/// How a buffer divides into runs. A run has one *slot* for each head, for its totals.
+#[derive(Clone, Copy)]
+pub(super) enum Segments<'a> {
+    Rows {
+        count: usize,
+        width: usize,
+    },
+    /// The buffer starts at the entry `offsets[0]`, and has `heads` values for each.
+    Entries {
+        offsets: &'a [i64],
+        heads: usize,
+    },
+}
+
+/// The values of one run, for as many heads as fill a vector; with one head, the lanes go along it.
+#[derive(Clone, Copy)]
+pub(super) struct Run<S> {
+    simd: S,
+    start: usize,
+    end: usize,
+    step: usize,
+    slot: usize,
+    /// `None` if the lanes go along the run.
+    heads: Option<usize>,
+}
+
+impl<S: Simd> Run<S> {
+    /// Calls `step(at, lanes)` for each vector of the run.
+    #[inline(always)]
+    pub fn for_each(self, mut step: impl FnMut(usize, usize)) {
+        let mut at = self.start;
+        while at < self.end {
+            step(at, self.heads.unwrap_or(self.step.min(self.end - at)));
+            at += self.step;
+        }
+    }
+
+    /// Each head's sum of `term`, which must be zero beyond its lanes, in the lanes of that head.
+    #[inline(always)]
+    pub fn sum<T: Float>(self, term: impl Fn(usize, usize) -> Vector<T, S>) -> Vector<T, S> {
+        let mut sum = Vector::zero(self.simd);
+        self.for_each(inlined!(|at, lanes| sum = sum + term(at, lanes)));
+        if self.heads.is_some() { sum } else { Vector::splat(self.simd, sum.sum()) }
+    }
+
+    #[inline(always)]
+    fn max<T: Float>(self, values: &[T]) -> Vector<T, S> {
+        let lowest = Vector::splat(self.simd, T::from_f64(f64::NEG_INFINITY));
+        let mut max = lowest;
+        self.for_each(inlined!(|at, lanes| {
+            let x = Vector::read(self.simd, values, at, lanes);
+            max = max.quick_max(if self.heads.is_some() { x } else { x.pad(lanes, lowest) });
+        }));
+        let max = if self.heads.is_some() { max } else { Vector::splat(self.simd, max.largest()) };
+        // With nothing but -inf, any finite shift gives zeros.
+        Vector::select(max.equal(lowest), max.constant(0.0), max)
+    }
+
+    /// This run's slots, in the lanes of their heads.
+    #[inline(always)]
+    pub fn slots<T: Float>(self, slots: &[T]) -> Vector<T, S> {
+        match self.heads {
+            Some(heads) => Vector::read(self.simd, slots, self.slot, heads),
+            None => Vector::splat(self.simd, slots[self.slot]),
+        }
+    }
+
+    #[inline(always)]
+    pub fn set_slots<T: Float>(self, slots: &mut [T], values: Vector<T, S>) {
+        values.write(slots, self.slot, self.heads.unwrap_or(1));
+    }
+}
+
+impl Segments<'_> {
+    /// The length of the buffer.
+    pub fn len(self) -> usize {
+        match self {
+            Self::Rows { count, width } => count * width,
+            Self::Entries { offsets, heads } => {
+                (offsets[offsets.len() - 1] - offsets[0]) as usize * heads
+            }
+        }
+    }
+
+    pub fn slots(self) -> usize {
+        match self {
+            Self::Rows { count, .. } => count,
+            Self::Entries { offsets, heads } => (offsets.len() - 1) * heads,
+        }
+    }
+
+    #[inline(always)]
+    pub fn for_each_run<T: Float, S: Simd>(self, simd: S, mut visit: impl FnMut(Run<S>)) {
+        let lanes = Vector::<T, S>::LANES;
+        let bound = inlined_local!(|run: usize| match self {
+            Self::Rows { width, .. } => run * width,
+            Self::Entries { offsets, heads } => (offsets[run] - offsets[0]) as usize * heads,
+        });
+        match self {
+            Self::Entries { offsets, heads } if heads > 1 => {
+                for first in (0..heads).step_by(lanes) {
+                    let some = Some(lanes.min(heads - first));
+                    for run in 0..offsets.len() - 1 {
+                        let (start, end, slot) =
+                            (bound(run) + first, bound(run + 1), run * heads + first);
+                        visit(Run { simd, start, end, step: heads, slot, heads: some });
+                    }
+                }
+            }
+            _ => {
+                for slot in 0..self.slots() {
+                    let (start, end) = (bound(slot), bound(slot + 1));
+                    visit(Run { simd, start, end, step: lanes, slot, heads: None });
+                }
+            }
+        }
+    }
+
+    /// Each run's sum, in its slots.
+    pub fn sums<T: Float>(self, isa: Isa, values: &[T], sums: &mut [T]) {
+        vectorise!(isa, |simd| self.for_each_run::<T, _>(
+            simd,
+            inlined!(|run| {
+                run.set_slots(
+                    sums,
+                    run.sum(inlined!(|at, lanes| Vector::read(simd, values, at, lanes))),
+                );
+            })
+        ));
+    }
+}
+
+/// The parts of a softmax.
+pub(super) struct Exponentials<'a, T> {
+    isa: Isa,
+    segments: Segments<'a>,
+    /// `e^(x - max)`.
+    values: Scratch<T>,
+    /// By slot.
+    maxima: Scratch<T>,
+    /// By slot; 1 where every value is 0.
+    sums: Scratch<T>,
+}
+
+impl<'a, T: Float> Exponentials<'a, T> {
+    pub fn new(isa: Isa, segments: Segments<'a>, x: &[T]) -> Self {
+        let [mut values, mut maxima, mut sums] =
+            [segments.len(), segments.slots(), segments.slots()].map(Scratch::<T>::new);
+        let (shifted, slots) = (&mut values[..], &mut maxima[..]);
+        vectorise!(isa, |simd| segments.for_each_run::<T, _>(
+            simd,
+            inlined!(|run| {
+                let max = run.max(x);
+                run.set_slots(slots, max);
+                run.for_each(inlined!(|at, lanes| {
+                    (Vector::read(simd, x, at, lanes) - max).write(shifted, at, lanes);
+                }));
+            })
+        ));
+        vectorise!(isa, |simd| map_in_place(simd, &mut values, inlined!(|x| x.exp())));
+        segments.sums(isa, &values, &mut sums);
+        vectorise!(isa, |simd| map_in_place(
+            simd,
+            &mut sums,
+            inlined!(|sum| {
+                Vector::select(sum.equal(sum.constant(0.0)), sum.constant(1.0), sum)
+            })
+        ));
+        Self { isa, segments, values, maxima, sums }
+    }
+
+    /// Writes the softmax times `factor`.
+    pub fn normalise(&self, factor: T, out: &mut [T]) {
+        let (values, sums) = (&self.values[..], &self.sums[..]);
+        vectorise!(self.isa, |simd| self.segments.for_each_run::<T, _>(
+            simd,
+            inlined!(|run| {
+                let scale = Vector::splat(simd, factor) / run.slots(sums);
+                run.for_each(inlined!(|at, lanes| {
+                    (Vector::read(simd, values, at, lanes) * scale).write(out, at, lanes);
+                }));
+            })
+        ));
+    }
+
+    /// The maxima, and the logarithms of the sums.
+    pub fn into_logarithms(mut self) -> [Scratch<T>; 2] {
+        vectorise!(self.isa, |simd| map_in_place(simd, &mut self.sums, inlined!(|sum| sum.log())));
+        [self.maxima, self.sums]
+    }
+}
+
+#[inline(always)]
+fn map_in_place<T: Float, S: Simd>(
+    simd: S,
+    values: &mut [T],
+    map: impl Fn(Vector<T, S>) -> Vector<T, S>,
+) {
+    Vector::<T, S>::steps(
+        values.len(),
+        inlined!(|at, lanes| {
+            map(Vector::read(simd, values, at, lanes)).write(values, at, lanes);
+        }),
+    );
+}

@@ -1,0 +1,329 @@
+//! One SIMD register of floats, as the formulas and kernels see it.
+
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64 as x86;
+use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::slice;
+
+use backedge_formulas::{Arithmetic, Machine};
+use bytemuck::Pod;
+use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdFloatElement, SimdMask};
+
+use crate::Element;
+
+/// The signature of `matrixmultiply`'s products.
+type Gemm<T> = unsafe fn(
+    usize,
+    usize,
+    usize,
+    T,
+    *const T,
+    isize,
+    isize,
+    *const T,
+    isize,
+    isize,
+    T,
+    *mut T,
+    isize,
+    isize,
+);
+
+/// A type that kernels compute in.
+pub(crate) trait Float: Element + Pod + SimdFloatElement {
+    const ZERO: Self;
+    const ONE: Self;
+    const GEMM: Gemm<Self>;
+}
+
+impl Float for f32 {
+    const ZERO: Self = 0.0;
+    const ONE: Self = 1.0;
+    const GEMM: Gemm<Self> = matrixmultiply::sgemm;
+}
+
+impl Float for f64 {
+    const ZERO: Self = 0.0;
+    const ONE: Self = 1.0;
+    const GEMM: Gemm<Self> = matrixmultiply::dgemm;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Vector<T: Float, S: Simd>(T::Native<S>);
+
+impl<T: Float, S: Simd> Vector<T, S> {
+    pub const LANES: usize = <T::Native<S>>::LEN;
+    const BYTES: usize = Self::LANES * size_of::<T>();
+    /// Whether there are 32 vector registers, not 16.
+    pub const MANY_REGISTERS: bool = Self::BYTES == 64 || cfg!(target_arch = "aarch64");
+    const MANTISSA_BITS: u32 = if Self::DOUBLE { 52 } else { 23 };
+    /// Adding this to a whole number leaves its biased exponent in the low bits.
+    const EXPONENT_SHIFT: f64 =
+        ((1u64 << Self::MANTISSA_BITS) + if Self::DOUBLE { 1023 } else { 127 }) as f64;
+
+    #[inline(always)]
+    pub fn splat(simd: S, value: T) -> Self {
+        Self(SimdBase::splat(simd, value))
+    }
+
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self::splat(simd, T::ZERO)
+    }
+
+    /// # Safety
+    /// `LANES` elements must be readable.
+    #[inline(always)]
+    pub unsafe fn load(simd: S, from: *const T) -> Self {
+        // SAFETY: the caller's promise.
+        Self(SimdBase::from_slice(simd, unsafe { slice::from_raw_parts(from, Self::LANES) }))
+    }
+
+    /// # Safety
+    /// `LANES` elements must be writable.
+    #[inline(always)]
+    pub unsafe fn store(self, to: *mut T) {
+        // SAFETY: the caller's promise.
+        self.0.store_slice(unsafe { slice::from_raw_parts_mut(to, Self::LANES) });
+    }
+
+    /// The first `lanes` elements, then zeros.
+    ///
+    /// # Safety
+    /// `lanes <= LANES` elements must be readable.
+    #[inline(always)]
+    pub unsafe fn load_first(simd: S, from: *const T, lanes: usize) -> Self {
+        // SAFETY: masked loads touch only the chosen lanes. The width tells the instruction set,
+        // and `simd` proves that the CPU has it.
+        unsafe {
+            match Self::BYTES {
+                #[cfg(target_arch = "x86_64")]
+                64 => {
+                    let words = x86::_mm512_maskz_loadu_epi32(Self::word_bits(lanes), from.cast());
+                    Self::load(simd, (&raw const words).cast())
+                }
+                #[cfg(target_arch = "x86_64")]
+                32 => {
+                    let words = x86::_mm256_maskload_epi32(from.cast(), Self::word_signs(lanes));
+                    Self::load(simd, (&raw const words).cast())
+                }
+                _ if lanes == Self::LANES => Self::load(simd, from),
+                _ => Self(SimdBase::from_fn(
+                    simd,
+                    |i| if i < lanes { *from.add(i) } else { T::ZERO },
+                )),
+            }
+        }
+    }
+
+    /// # Safety
+    /// `lanes <= LANES` elements must be writable.
+    #[inline(always)]
+    pub unsafe fn store_first(self, to: *mut T, lanes: usize) {
+        let elements = self.0.as_slice().as_ptr();
+        // SAFETY: as in `load_first`.
+        unsafe {
+            match Self::BYTES {
+                #[cfg(target_arch = "x86_64")]
+                64 => {
+                    let words = x86::_mm512_loadu_epi32(elements.cast());
+                    x86::_mm512_mask_storeu_epi32(to.cast(), Self::word_bits(lanes), words);
+                }
+                _ if lanes == Self::LANES => self.store(to),
+                #[cfg(target_arch = "x86_64")]
+                32 => {
+                    let words = x86::_mm256_loadu_si256(elements.cast());
+                    x86::_mm256_maskstore_epi32(to.cast(), Self::word_signs(lanes), words);
+                }
+                _ => (0..Self::LANES).take(lanes).for_each(|i| *to.add(i) = *elements.add(i)),
+            }
+        }
+    }
+
+    /// [`Self::load_first`] of `from[at..at + lanes]`.
+    #[inline(always)]
+    pub fn read(simd: S, from: &[T], at: usize, lanes: usize) -> Self {
+        let lanes = lanes.min(Self::LANES);
+        // SAFETY: the slice has `lanes` elements.
+        unsafe { Self::load_first(simd, from[at..at + lanes].as_ptr(), lanes) }
+    }
+
+    /// [`Self::store_first`] to `to[at..at + lanes]`.
+    #[inline(always)]
+    pub fn write(self, to: &mut [T], at: usize, lanes: usize) {
+        let lanes = lanes.min(Self::LANES);
+        // SAFETY: the slice has `lanes` elements.
+        unsafe { self.store_first(to[at..at + lanes].as_mut_ptr(), lanes) }
+    }
+
+    /// Calls `step(at, lanes)` for each vector's worth of `len` elements.
+    #[inline(always)]
+    pub fn steps(len: usize, mut step: impl FnMut(usize, usize)) {
+        let whole = len - len % Self::LANES;
+        for vector in 0..len / Self::LANES {
+            step(vector * Self::LANES, Self::LANES);
+        }
+        if whole < len {
+            step(whole, len - whole);
+        }
+    }
+
+    /// `self` where a bit of `bits` is set, else `other`.
+    #[inline(always)]
+    pub fn blend(self, bits: u64, other: Self) -> Self {
+        Self::select(SimdMask::from_bitmask(self.simd(), bits), self, other)
+    }
+
+    /// `self` in the first `lanes` lanes, then `other`.
+    #[inline(always)]
+    pub fn pad(self, lanes: usize, other: Self) -> Self {
+        self.blend((1 << lanes) - 1, other)
+    }
+
+    /// A bit for each lane that is above zero.
+    #[inline(always)]
+    pub fn positive_bits(self) -> u64 {
+        self.constant(0.0).less(self).to_bitmask()
+    }
+
+    /// The larger of each pair, in one instruction; either if one is NaN.
+    #[inline(always)]
+    pub fn quick_max(self, other: Self) -> Self {
+        Self(self.0.max(other.0))
+    }
+
+    #[inline(always)]
+    pub fn sum(self) -> T {
+        self.0.reduce_sum()
+    }
+
+    /// The largest lane; NaN if any is.
+    #[inline(always)]
+    pub fn largest(self) -> T {
+        if self.0.is_nan().any_true() { T::from_f64(f64::NAN) } else { self.0.reduce_max() }
+    }
+
+    #[inline(always)]
+    fn simd(self) -> S {
+        fearless_simd::ExtractToken::token(&self.0)
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn word_bits(lanes: usize) -> u16 {
+        ((1u32 << (lanes * size_of::<T>() / 4)) - 1) as u16
+    }
+
+    /// # Safety
+    /// The CPU must have AVX2.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    unsafe fn word_signs(lanes: usize) -> x86::__m256i {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let words = x86::_mm256_set1_epi32((lanes * size_of::<T>() / 4) as i32);
+            x86::_mm256_cmpgt_epi32(words, x86::_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7))
+        }
+    }
+}
+
+macro_rules! operators {
+    ($($Trait:ident $method:ident),*) => {$(
+        impl<T: Float, S: Simd> $Trait for Vector<T, S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0.$method(other.0))
+            }
+        }
+    )*};
+}
+operators!(Add add, Sub sub, Mul mul, Div div);
+
+impl<T: Float, S: Simd> Neg for Vector<T, S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+impl<T: Float, S: Simd> Arithmetic for Vector<T, S> {
+    type Mask = <T::Native<S> as SimdBase<S>>::Mask;
+
+    #[inline(always)]
+    fn constant(self, value: f64) -> Self {
+        Self::splat(self.simd(), T::from_f64(value))
+    }
+
+    #[inline(always)]
+    fn less(self, other: Self) -> Self::Mask {
+        self.0.simd_lt(other.0)
+    }
+
+    #[inline(always)]
+    fn equal(self, other: Self) -> Self::Mask {
+        self.0.simd_eq(other.0)
+    }
+
+    #[inline(always)]
+    fn select(mask: Self::Mask, yes: Self, no: Self) -> Self {
+        Self(mask.select(yes.0, no.0))
+    }
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        Self(self.0.sqrt())
+    }
+
+    #[inline(always)]
+    fn abs(self) -> Self {
+        Self(self.0.abs())
+    }
+}
+
+impl<T: Float, S: Simd> Machine for Vector<T, S> {
+    const DOUBLE: bool = size_of::<T>() == 8;
+
+    #[inline(always)]
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        Self(self.0.mul_add(factor.0, addend.0))
+    }
+
+    #[inline(always)]
+    fn power_of_two(self) -> Self {
+        let biased = self.plus(Self::EXPONENT_SHIFT).0.to_bits();
+        Self(SimdFloat::from_bits(biased << Self::MANTISSA_BITS))
+    }
+
+    #[inline(always)]
+    fn mantissa_and_exponent(self) -> (Self, Self) {
+        let bits = self.0.to_bits();
+        let exponent_field = self.constant(f64::INFINITY).0.to_bits();
+        let mantissa = (bits & !exponent_field) | self.constant(1.0).0.to_bits();
+        let unit = self.constant((1u64 << Self::MANTISSA_BITS) as f64).0.to_bits();
+        let shifted = Self(SimdFloat::from_bits((bits >> Self::MANTISSA_BITS) | unit));
+        (Self(SimdFloat::from_bits(mantissa)), shifted.plus(-Self::EXPONENT_SHIFT))
+    }
+}
+
+/// The bytes of a cache line.
+pub(crate) const LINE: usize = 64;
+
+/// Asks for the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    // SAFETY: a prefetch never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        x86::_mm_prefetch::<{ x86::_MM_HINT_T0 }>(address.cast());
+    }
+    // SAFETY: a prefetch never faults.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly));
+    }
+    let _ = address;
+}

@@ -1,0 +1,145 @@
+//! Shapes and strides, apart from any storage.
+
+use smallvec::{SmallVec, smallvec};
+
+/// A shape, strides or a list of axes. Up to four need no allocation.
+pub type Dims = SmallVec<[usize; 4]>;
+
+/// The shape that NumPy's broadcasting gives two shapes, if they are compatible.
+pub fn broadcast_shapes(a: &[usize], b: &[usize]) -> Option<Dims> {
+    let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
+    let mut shape = Dims::from_slice(long);
+    for (size, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
+        if *size == 1 {
+            *size = other;
+        } else if other != 1 && other != *size {
+            return None;
+        }
+    }
+    Some(shape)
+}
+
+/// The number of elements, unless a product of some of the sizes overflows.
+pub(crate) fn checked_len(shape: &[usize]) -> Option<usize> {
+    let bound = shape.iter().try_fold(1usize, |len, &size| len.checked_mul(size.max(1)))?;
+    Some(if shape.contains(&0) { 0 } else { bound })
+}
+
+/// Where each element lies in a buffer, counted in elements.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Layout {
+    pub shape: Dims,
+    pub strides: Dims,
+    pub offset: usize,
+}
+
+impl Clone for Layout {
+    // `SmallVec::clone` goes element by element.
+    #[inline]
+    fn clone(&self) -> Self {
+        let (shape, strides) = (Dims::from_slice(&self.shape), Dims::from_slice(&self.strides));
+        Self { shape, strides, offset: self.offset }
+    }
+}
+
+impl Layout {
+    pub fn row_major(shape: &[usize], offset: usize) -> Self {
+        let mut strides = Dims::from_slice(shape);
+        let mut step = 1;
+        for stride in strides.iter_mut().rev() {
+            step *= std::mem::replace(stride, step);
+        }
+        Self { shape: Dims::from_slice(shape), strides, offset }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn is_contiguous(&self) -> bool {
+        let mut step = 1;
+        for (&size, &stride) in self.shape.iter().zip(&self.strides).rev() {
+            if size != 1 && stride != step {
+                return self.len() == 0;
+            }
+            step *= size;
+        }
+        true
+    }
+
+    pub fn permute(&self, axes: &[usize]) -> Option<Self> {
+        let rank = self.shape.len();
+        let pick = |from: &Dims| axes.iter().map(|&axis| from[axis]).collect();
+        (axes.len() == rank && (0..rank).all(|axis| axes.contains(&axis))).then(|| Self {
+            shape: pick(&self.shape),
+            strides: pick(&self.strides),
+            offset: self.offset,
+        })
+    }
+
+    pub fn narrow(&self, axis: usize, start: usize, len: usize) -> Option<Self> {
+        (start.checked_add(len)? <= *self.shape.get(axis)?).then(|| {
+            let mut layout = self.clone();
+            layout.shape[axis] = len;
+            // An empty view must not point past the buffer.
+            if layout.len() > 0 {
+                layout.offset += start * self.strides[axis];
+            }
+            layout
+        })
+    }
+
+    pub fn expand(&self, shape: &[usize]) -> Option<Self> {
+        checked_len(shape)?;
+        let added = shape.len().checked_sub(self.shape.len())?;
+        let mut strides: Dims = smallvec![0; shape.len()];
+        for (axis, (&size, &stride)) in self.shape.iter().zip(&self.strides).enumerate() {
+            if size == shape[added + axis] {
+                strides[added + axis] = stride;
+            } else if size != 1 {
+                return None;
+            }
+        }
+        Some(Self { shape: Dims::from_slice(shape), strides, offset: self.offset })
+    }
+
+    /// The same elements under a shape of the same length, if strides can express that.
+    pub fn reshape(&self, shape: &[usize]) -> Option<Self> {
+        let mut layout = Self::row_major(shape, self.offset);
+        if self.is_contiguous() {
+            return Some(layout);
+        }
+        let merged = self.merged();
+        let mut runs = merged.shape.iter().zip(&merged.strides).rev();
+        let (mut left, mut step) = (1, 0);
+        for (&size, stride) in shape.iter().zip(&mut layout.strides).rev() {
+            if left == 1 && size != 1 {
+                (left, step) = runs.next().map(|(&size, &stride)| (size, stride))?;
+            }
+            if !left.is_multiple_of(size) {
+                return None;
+            }
+            *stride = step;
+            (left, step) = (left / size, step * size);
+        }
+        Some(layout)
+    }
+
+    /// The same elements in the same order on the fewest axes, but at least one.
+    pub fn merged(&self) -> Self {
+        let (mut shape, mut strides): (Dims, Dims) = (smallvec![1], smallvec![0]);
+        for (&size, &stride) in self.shape.iter().zip(&self.strides).filter(|(size, _)| **size != 1)
+        {
+            let last = shape.len() - 1;
+            if shape[last] == 1 || strides[last] == size * stride {
+                shape[last] *= size;
+                strides[last] = stride;
+            } else {
+                shape.push(size);
+                strides.push(stride);
+            }
+        }
+        Self { shape, strides, offset: self.offset }
+    }
+}

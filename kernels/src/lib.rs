@@ -1,0 +1,52 @@
+//! Strided arrays and the dense and sparse kernels that work on them, without any autodiff.
+//!
+//! ```
+//! use backedge_kernels::{Array, Unary, matmul, unary};
+//!
+//! let a = Array::from_slice(&[1.0f32, -2.0, 3.0, 4.0], &[2, 2]);
+//! let product = matmul(&a, &a.t(), None);
+//! assert_eq!(unary(Unary::Relu {}, product).to_vec::<f32>(), [5.0, 0.0, 0.0, 25.0]);
+//! ```
+//!
+//! Every kernel keeps these rules:
+//!
+//! - A wrong shape, dtype or index panics at the caller's line, naming the kernel and operands.
+//! - An array passed by value is overwritten if nothing else holds its storage.
+//! - Results do not depend on the number of threads. Work runs in the caller's rayon pool.
+//! - f16 and bf16 are storage types: arithmetic on them is done in f32 and rounded once.
+#![allow(unsafe_code, reason = "the one crate that may")]
+
+mod array;
+mod check;
+mod cpu;
+mod device;
+mod dtype;
+mod index;
+mod layout;
+mod matmul;
+pub mod memory;
+mod optimiser;
+mod pointwise;
+pub mod random;
+mod reduce;
+mod softmax;
+pub mod sparse;
+
+pub use array::Array;
+pub use backedge_formulas as formulas;
+pub use backedge_formulas::binary::{Binary, Comparison, Side};
+pub use backedge_formulas::unary::Unary;
+pub use cpu::isa::InstructionSet;
+pub use device::Device;
+pub use dtype::{DType, Element};
+pub use half::{bf16, f16};
+pub use index::{check_indices, concatenate, gather, scatter_add};
+pub use layout::{Dims, broadcast_shapes};
+pub use matmul::matmul;
+pub use optimiser::{AdamState, adam};
+pub use pointwise::{
+    Mask, binary, binary_gradient, compare, scale_by_mask, select, unary, unary_gradient,
+    unary_slope, unary_with_signs,
+};
+pub use reduce::{Reduction, argmax, reduce};
+pub use softmax::{Softmax, cross_entropy, cross_entropy_gradient, softmax, softmax_gradient};

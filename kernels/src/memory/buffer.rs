@@ -1,0 +1,96 @@
+//! The bytes behind arrays, and kernels' temporary space.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::slice;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::Lease;
+
+const INLINE_WORDS: usize = 8;
+
+/// An array's storage. A device backend adds its own kind.
+pub(crate) enum Buffer {
+    /// So small that it shares the allocation of its `Arc`.
+    Inline([u64; INLINE_WORDS]),
+    Owned {
+        lease: Lease,
+        len: usize,
+    },
+    /// Someone else's memory, such as a mapped file. It is never written.
+    ReadOnly {
+        bytes: &'static [u8],
+        _owner: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    },
+}
+
+impl Buffer {
+    /// At least `len` bytes of arbitrary content, aligned for every element type.
+    pub fn new(len: usize) -> Self {
+        if len <= size_of::<[u64; INLINE_WORDS]>() {
+            Self::Inline([0; INLINE_WORDS])
+        } else {
+            Self::Owned { lease: Lease::new(len), len }
+        }
+    }
+
+    pub fn read_only(owner: Arc<dyn AsRef<[u8]> + Send + Sync>) -> Self {
+        // SAFETY: the `Arc` keeps the owner alive, in place and shared for as long as this buffer
+        // lives, and `bytes()` shortens the lifetime to that again.
+        let bytes = unsafe { &*std::ptr::from_ref::<[u8]>((*owner).as_ref()) };
+        Self::ReadOnly { bytes, _owner: owner }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Inline(words) => bytemuck::cast_slice(words),
+            // SAFETY: the lease holds at least `len` initialised bytes.
+            Self::Owned { lease, len } => unsafe { slice::from_raw_parts(lease.start(), *len) },
+            Self::ReadOnly { bytes, .. } => bytes,
+        }
+    }
+
+    pub fn bytes_mut(&mut self) -> Option<&mut [u8]> {
+        match self {
+            Self::Inline(words) => Some(bytemuck::cast_slice_mut(words)),
+            Self::Owned { lease, len } => {
+                // SAFETY: the lease holds at least `len` initialised bytes, and is ours alone.
+                Some(unsafe { slice::from_raw_parts_mut(lease.start(), *len) })
+            }
+            Self::ReadOnly { .. } => None,
+        }
+    }
+}
+
+/// A temporary slice of arbitrary content, aligned to a cache line.
+pub(crate) struct Scratch<T> {
+    lease: Lease,
+    len: usize,
+    element: PhantomData<T>,
+}
+
+impl<T: Pod> Scratch<T> {
+    pub fn new(len: usize) -> Self {
+        Self { lease: Lease::new(len.saturating_mul(size_of::<T>())), len, element: PhantomData }
+    }
+}
+
+impl<T: Pod> Deref for Scratch<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        // SAFETY: the lease is aligned and long enough, and any bytes are a valid `Pod`.
+        unsafe { slice::from_raw_parts(self.lease.start().cast(), self.len) }
+    }
+}
+
+impl<T: Pod> DerefMut for Scratch<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as in `deref`, and the lease is ours alone.
+        unsafe { slice::from_raw_parts_mut(self.lease.start().cast(), self.len) }
+    }
+}

@@ -1,0 +1,259 @@
+//! Compressed sparse rows.
+
+use std::ops::Range;
+
+use crate::cpu::parallel::{self, Disjoint};
+use crate::dtype::convert;
+use crate::{Array, DType, Element};
+
+/// Why some indices do not describe a sparse matrix.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum StructureError {
+    /// An entry lies outside the matrix.
+    #[error("entry {entry} has index {index}, but there are only {bound}")]
+    OutOfRange {
+        /// The entry's position in the input.
+        entry: usize,
+        /// Its row or column.
+        index: usize,
+        /// The number of rows or columns.
+        bound: usize,
+    },
+    /// The offsets do not rise from 0 to the number of entries.
+    #[error("the offsets must rise from 0 to the number of entries, {0}")]
+    Offsets(usize),
+    /// The two lists of coordinates differ in length.
+    #[error("the coordinate lists have {0} and {1} entries")]
+    Lengths(usize, usize),
+    /// A side of the matrix is longer than `u32` ids can number.
+    #[error("{0} rows or columns are more than the limit of {limit}", limit = u32::MAX)]
+    TooLarge(usize),
+}
+
+/// The positions of a sparse matrix's entries, row by row. A position may occur more than once.
+///
+/// Columns are `u32`s and offsets `i64`s, both held in [`Array`]s. They are checked once, here, so
+/// kernels need not.
+#[derive(Clone, Debug)]
+pub struct Csr {
+    offsets: Array,
+    indices: Array,
+    columns: usize,
+    hubs: Vec<usize>,
+    sorted: bool,
+}
+
+/// Evaluates `$body` with `$P` standing for the smallest type that numbers `$entries` entries.
+macro_rules! with_position {
+    ($entries:expr, |$P:ident| $body:expr) => {
+        if u32::try_from($entries).is_ok() {
+            type $P = u32;
+            $body
+        } else {
+            type $P = i64;
+            $body
+        }
+    };
+}
+
+impl Csr {
+    /// A row with more entries than this is shared among tasks.
+    pub(crate) const HUB_ENTRIES: usize = 4096;
+
+    /// Row `i` has the columns `indices[offsets[i]..offsets[i + 1]]`. The arrays must be vectors of
+    /// `I64` and `U32`.
+    #[track_caller]
+    pub fn new(offsets: Array, indices: Array, columns: usize) -> Result<Self, StructureError> {
+        let (offsets, indices) = (offsets.contiguous(), indices.contiguous());
+        let starts = offsets.as_slice::<i64>();
+        let spans_all =
+            starts.first() == Some(&0) && starts.last() == Some(&(indices.len() as i64));
+        if !spans_all || !starts.is_sorted() {
+            return Err(StructureError::Offsets(indices.len()));
+        }
+        check_ids(&[], starts.len() - 1)?;
+        check_ids(indices.as_slice(), columns)?;
+        Ok(Self::trusted(
+            offsets.reshape(&[offsets.len()]),
+            indices.reshape(&[indices.len()]),
+            columns,
+        ))
+    }
+
+    /// The entries `(rows[k], columns[k])`, sorted by row, then column, then `k`. The second result
+    /// gives each stored entry's `k`: [`gather`](crate::gather) values by it.
+    pub fn from_coo(
+        shape: [usize; 2],
+        rows: &[u32],
+        columns: &[u32],
+    ) -> Result<(Self, Array), StructureError> {
+        if rows.len() != columns.len() {
+            return Err(StructureError::Lengths(rows.len(), columns.len()));
+        }
+        check_ids(rows, shape[0])?;
+        check_ids(columns, shape[1])?;
+        Ok(with_position!(rows.len(), |P| Self::sort::<P>(shape, rows, columns)))
+    }
+
+    /// The numbers of rows and columns.
+    pub fn shape(&self) -> [usize; 2] {
+        [self.offsets.len() - 1, self.columns]
+    }
+
+    /// The number of entries.
+    pub fn entries(&self) -> usize {
+        self.indices.len()
+    }
+
+    /// Where each row starts in [`Self::indices`], and where the last one ends.
+    pub fn offsets(&self) -> &[i64] {
+        self.offsets.as_slice()
+    }
+
+    /// Each entry's column.
+    pub fn indices(&self) -> &[u32] {
+        self.indices.as_slice()
+    }
+
+    /// The positions of each row's entries.
+    pub fn spans(&self) -> impl ExactSizeIterator<Item = Range<usize>> + Clone {
+        self.offsets().windows(2).map(|ends| ends[0] as usize..ends[1] as usize)
+    }
+
+    /// Each entry's row, as `U32`.
+    pub fn entry_rows(&self) -> Array {
+        let mut rows = Array::unfilled(&[self.entries()], DType::U32);
+        let slots = rows.as_mut_slice();
+        self.spans().enumerate().for_each(|(row, span)| slots[span].fill(row as u32));
+        rows
+    }
+
+    /// Each entry's column, as `U32`.
+    pub fn entry_columns(&self) -> Array {
+        self.indices.clone()
+    }
+
+    /// The transpose, with sorted rows.
+    pub fn transposed(&self) -> Self {
+        let mut indices = Array::unfilled(&[self.entries()], DType::U32);
+        let (slots, ends, mut row) = (indices.as_mut_slice(), &self.offsets()[1..], 0);
+        let offsets = counting_sort(self.indices(), self.columns, |from, to| {
+            while ends[row] <= from as i64 {
+                row += 1;
+            }
+            slots[to] = row as u32;
+        });
+        Self::trusted(offsets, indices, self.shape()[0])
+    }
+
+    /// For each entry of the transpose its position here, or with `inverse` the other way round.
+    pub(super) fn transposition(&self, inverse: bool) -> Array {
+        with_position!(self.entries(), |P| {
+            let mut positions = Array::unfilled(&[self.entries()], P::DTYPE);
+            let slots = positions.as_mut_slice::<P>();
+            counting_sort(self.indices(), self.columns, |from, to| {
+                let (slot, position) = if inverse { (from, to) } else { (to, from) };
+                slots[slot] = position as P;
+            });
+            positions
+        })
+    }
+
+    /// The matrix with one entry `(keys[k], k)` for each `k`. Keys must be below `groups`.
+    #[track_caller]
+    pub(crate) fn grouping<K: Element>(keys: &[K], groups: usize) -> Self {
+        assert!(u32::try_from(keys.len()).is_ok(), "{}", StructureError::TooLarge(keys.len()));
+        let mut indices = Array::unfilled(&[keys.len()], DType::U32);
+        let slots = indices.as_mut_slice();
+        let offsets = counting_sort(keys, groups, |from, to| slots[to] = from as u32);
+        Self::trusted(offsets, indices, keys.len())
+    }
+
+    /// The rows with more than [`Self::HUB_ENTRIES`] entries.
+    pub(crate) fn hubs(&self) -> &[usize] {
+        &self.hubs
+    }
+
+    /// Whether the columns of every row are in order.
+    pub fn is_sorted(&self) -> bool {
+        self.sorted
+    }
+
+    fn trusted(offsets: Array, indices: Array, columns: usize) -> Self {
+        let csr = Self { offsets, indices, columns, hubs: Vec::new(), sorted: false };
+        let indices = csr.indices();
+        let sorted = csr.spans().all(|span| indices[span].is_sorted());
+        let is_hub =
+            |(row, span): (usize, Range<usize>)| (span.len() > Self::HUB_ENTRIES).then_some(row);
+        Self { hubs: csr.spans().enumerate().filter_map(is_hub).collect(), sorted, ..csr }
+    }
+
+    fn sort<P: Element + Ord>(shape: [usize; 2], rows: &[u32], columns: &[u32]) -> (Self, Array) {
+        const TASK_ROWS: usize = 1024;
+        let mut order = Array::unfilled(&[rows.len()], P::DTYPE);
+        let mut indices = Array::unfilled(&[rows.len()], DType::U32);
+        let (origins, slots) = (order.as_mut_slice::<P>(), indices.as_mut_slice());
+        let offsets = counting_sort(rows, shape[0], |from, to| {
+            (slots[to], origins[to]) = (columns[from], convert(from as i64));
+        });
+        let starts = offsets.as_slice::<i64>();
+        let (origins, slots) = (Disjoint::new(origins), Disjoint::new(slots));
+        parallel::for_each_range(shape[0], TASK_ROWS, |rows| {
+            let mut pairs = Vec::new();
+            for span in rows.map(|row| starts[row] as usize..starts[row + 1] as usize) {
+                // SAFETY: each row belongs to one task.
+                let (slots, origins) = unsafe { (slots.range(span.clone()), origins.range(span)) };
+                if !slots.is_sorted() {
+                    pairs.extend(slots.iter().copied().zip(origins.iter().copied()));
+                    pairs.sort_unstable();
+                    pairs.drain(..).enumerate().for_each(|(k, pair)| (slots[k], origins[k]) = pair);
+                }
+            }
+        });
+        (Self::trusted(offsets, indices, shape[1]), order)
+    }
+}
+
+impl PartialEq for Csr {
+    fn eq(&self, other: &Self) -> bool {
+        self.columns == other.columns
+            && self.offsets() == other.offsets()
+            && self.indices() == other.indices()
+    }
+}
+
+fn check_ids(ids: &[u32], bound: usize) -> Result<(), StructureError> {
+    if u32::try_from(bound).is_err() {
+        return Err(StructureError::TooLarge(bound));
+    }
+    match ids.iter().position(|&id| id as usize >= bound) {
+        Some(entry) => Err(StructureError::OutOfRange { entry, index: ids[entry] as usize, bound }),
+        None => Ok(()),
+    }
+}
+
+/// Calls `place(from, to)` for each key in turn, where `to` is its position in a stable sort.
+/// Returns the offsets of the groups.
+fn counting_sort<K: Element>(
+    keys: &[K],
+    groups: usize,
+    mut place: impl FnMut(usize, usize),
+) -> Array {
+    // Counts start two places late, so that after the placing each cursor is its group's end.
+    let mut offsets = Array::unfilled(&[groups + 2], DType::I64);
+    let cursors = offsets.as_mut_slice::<i64>();
+    cursors.fill(0);
+    keys.iter().for_each(|key| cursors[key.to_i64() as usize + 2] += 1);
+    let mut total = 0;
+    for cursor in cursors.iter_mut() {
+        total += *cursor;
+        *cursor = total;
+    }
+    for (from, key) in keys.iter().enumerate() {
+        let cursor = &mut cursors[key.to_i64() as usize + 1];
+        place(from, *cursor as usize);
+        *cursor += 1;
+    }
+    offsets.narrow(0, 0, groups + 1)
+}

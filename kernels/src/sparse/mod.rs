@@ -1,0 +1,17 @@
+//! Sparse structure, and the kernels that walk it.
+//!
+//! Structure is kept apart from values, which are plain arrays with one row for each entry. Read as
+//! a graph, row `i` lists the sources that send to destination `i`.
+//!
+//! Kernels with several *heads* split the columns of a dense operand into that many equal groups,
+//! and take one value for each entry and head.
+
+mod attention;
+mod csr;
+mod pattern;
+mod products;
+
+pub use attention::{Attention, AttentionGradients, edge_softmax, edge_softmax_gradient};
+pub use csr::{Csr, StructureError};
+pub use pattern::Pattern;
+pub use products::{mean_values, sddmm, spmm, spmm_max, spmm_max_gradient};

@@ -1,0 +1,65 @@
+//! A sparse structure together with its transpose.
+
+use std::sync::{Arc, OnceLock};
+
+use super::Csr;
+use crate::Array;
+
+/// A shared [`Csr`] that builds its transpose on first use and keeps it, so that a backward pass is
+/// row-parallel too. A symmetric structure is stored once. Clones and [`Self::t`] are cheap.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    sides: Arc<Sides>,
+    flipped: bool,
+}
+
+#[derive(Debug)]
+struct Sides {
+    given: Csr,
+    transposed: OnceLock<Csr>,
+    /// [`Pattern::transposed_order`], as given and flipped.
+    orders: [OnceLock<Array>; 2],
+}
+
+impl From<Csr> for Pattern {
+    fn from(given: Csr) -> Self {
+        let sides = Sides { given, transposed: OnceLock::new(), orders: Default::default() };
+        Self { sides: Arc::new(sides), flipped: false }
+    }
+}
+
+impl Pattern {
+    /// The numbers of rows and columns.
+    pub fn shape(&self) -> [usize; 2] {
+        let [rows, columns] = self.sides.given.shape();
+        if self.flipped { [columns, rows] } else { [rows, columns] }
+    }
+
+    /// The number of entries.
+    pub fn entries(&self) -> usize {
+        self.sides.given.entries()
+    }
+
+    /// The transposed pattern.
+    pub fn t(&self) -> Self {
+        Self { sides: self.sides.clone(), flipped: !self.flipped }
+    }
+
+    /// The rows of this pattern. Values for it are in this order.
+    pub fn csr(&self) -> &Csr {
+        let given = &self.sides.given;
+        if !self.flipped {
+            return given;
+        }
+        self.sides.transposed.get_or_init(|| {
+            let transposed = given.transposed();
+            if transposed == *given { given.clone() } else { transposed }
+        })
+    }
+
+    /// For each entry of [`Self::t`], its position here: [`gather`](crate::gather) values by it.
+    pub fn transposed_order(&self) -> &Array {
+        self.sides.orders[usize::from(self.flipped)]
+            .get_or_init(|| self.sides.given.transposition(self.flipped))
+    }
+}
