@@ -62,7 +62,9 @@ impl<M: Machine> Real for M {
 
     #[inline(always)]
     fn sigmoid(self) -> Self {
-        self.constant(1.0) / (-self).exp().plus(1.0)
+        // `e^-x` would overflow while the result is still a subnormal number.
+        let small = (-self.abs()).exp();
+        self.if_positive(self.constant(1.0), small) / small.plus(1.0)
     }
 }
 
