@@ -1,5 +1,6 @@
 //! Element types.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use half::{bf16, f16};
@@ -92,13 +93,25 @@ pub(crate) fn convert<S: Element, T: Element>(value: S) -> T {
     if S::IS_FLOAT { T::from_f64(value.to_f64()) } else { T::from_i64(value.to_i64()) }
 }
 
+/// `value` itself or its odd neighbour, which rounds to a half as `value` would. The `from_f64` of
+/// `half` drops low bits first, and so takes values just past a tie for the tie.
+#[inline(always)]
+fn round_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    match value.partial_cmp(&f64::from(nearest)) {
+        Some(Ordering::Less) if nearest.to_bits() & 1 == 0 => nearest.next_down(),
+        Some(Ordering::Greater) if nearest.to_bits() & 1 == 0 => nearest.next_up(),
+        _ => nearest,
+    }
+}
+
 macro_rules! element {
     ($Name:ident $Type:ty, $is_float:literal) => {
         element!($Name $Type, $is_float, |x| x as f64, x as i64, x as Self, x as Self);
     };
     (half $Name:ident $Type:ty) => {
         element!($Name $Type, true, |x| x.to_f64(), x.to_f64() as i64,
-            <$Type>::from_f64(x), <$Type>::from_f64(x as f64));
+            <$Type>::from_f32(round_to_odd(x)), <$Type>::from_f32(round_to_odd(x as f64)));
     };
     ($Name:ident $Type:ty, $is_float:literal,
         |$x:ident| $to_f64:expr, $to_i64:expr, $from_f64:expr, $from_i64:expr) => {
