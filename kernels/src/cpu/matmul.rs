@@ -44,11 +44,11 @@ pub(super) fn matmul<T: Float>(a: &Array, b: &Array, addend: Option<Array>) -> A
     let partials = with_output([splits * rows, columns], None, |out: &mut [T], onto| {
         product.run(splits, out, onto);
     });
-    let sum =
-        super::reduce::floats::<T>(Reduction::Sum, partials.reshape(&[1, splits, rows * columns]));
-    let sum = sum.reshape(&[rows, columns]);
-    match addend {
-        Some(addend) => crate::binary(Binary::Add, addend.cast(T::DTYPE), sum),
+    let partials = partials.reshape(&[1, splits, rows * columns]);
+    let sum = super::reduce::floats::<T>(Reduction::Sum, partials).reshape(&[rows, columns]);
+    // The closure drops the original, which would keep the addend from being overwritten.
+    match addend.map(|addend| addend.cast(T::DTYPE)) {
+        Some(addend) => crate::binary(Binary::Add, addend, sum),
         None => sum,
     }
 }
