@@ -38,7 +38,7 @@ pub(super) fn forward<T: Float>(inputs: &Attention, addend: Option<Array>) -> (A
     let (s, d, heads) = (s.as_slice::<T>(), d.as_slice::<T>(), sweep.heads);
     let mut log_norms = Array::unfilled(inputs.destination_scores.shape(), T::DTYPE);
     let norms = Disjoint::new(log_norms.as_mut_slice::<T>());
-    let out = with_output([sweep.csr.shape()[0], sweep.width], addend, |out, onto| {
+    let fill = |out: &mut [T], onto: Onto<T>| {
         let out = Disjoint::new(out);
         sweep.for_each_task(|task| {
             // SAFETY: each row belongs to one task.
@@ -64,8 +64,12 @@ pub(super) fn forward<T: Float>(inputs: &Attention, addend: Option<Array>) -> (A
             }
             task.aggregate([&mut weights], onto, [out]);
         });
-    });
-    (out, log_norms)
+    };
+    if sweep.width == 0 {
+        // `with_output` skips an empty result, but the backward pass still reads the norms.
+        fill(&mut [], Onto::Nothing);
+    }
+    (with_output([sweep.csr.shape()[0], sweep.width], addend, fill), log_norms)
 }
 
 /// The gradients in the features, the source scores and the destination scores.
