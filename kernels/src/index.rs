@@ -1,5 +1,6 @@
 //! Moving rows about: gather, scatter and concatenation.
 
+use crate::sparse::StructureError;
 use crate::{Array, Dims, check};
 
 /// Panics in the name of `kernel` unless `indices` is a vector of integers in `0..bound`.
@@ -24,6 +25,8 @@ pub fn gather(x: &Array, indices: &Array) -> Array {
 pub fn scatter_add(x: &Array, indices: &Array, rows: usize, addend: Option<Array>) -> Array {
     check::float("scatter_add", x);
     let matrix = as_rows("scatter_add", x);
+    let longest = rows.max(x.shape()[0]);
+    assert!(u32::try_from(longest).is_ok(), "scatter_add: {}", StructureError::TooLarge(longest));
     check_indices("scatter_add", indices, rows);
     assert!(indices.len() == x.shape()[0], "scatter_add: {indices:?} does not index {x:?}");
     let shape = with_rows(x, rows);

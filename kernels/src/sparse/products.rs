@@ -19,7 +19,11 @@ pub fn spmm(csr: &Csr, values: Option<&Array>, x: &Array, addend: Option<Array>)
 }
 
 /// The values that make [`spmm`] average: one over the number of entries in the row.
+///
+/// They are rounded to `dtype`, which in f16 costs digits once a row has over 16,384 entries.
+#[track_caller]
 pub fn mean_values(csr: &Csr, dtype: DType) -> Array {
+    assert!(dtype.is_float(), "mean_values: needs a floating-point dtype, not {dtype}");
     let lengths: Vec<f64> = csr.spans().map(|span| 1.0 / span.len() as f64).collect();
     crate::gather(&Array::from_slice(&lengths, &[lengths.len()]).cast(dtype), &csr.entry_rows())
 }
