@@ -87,7 +87,11 @@ impl Array {
         let valid = checked_len(shape)?.checked_mul(dtype.size())? == part.len()
             && part.as_ptr().addr().is_multiple_of(dtype.size())
             && (dtype != DType::Bool || part.iter().all(|&byte| byte <= 1));
-        valid.then(|| Self { buffer: Arc::new(buffer), layout: Layout::row_major(shape, 0), dtype })
+        // Not `bool::then`: a function must not free the owner while its argument borrows from it.
+        if !valid {
+            return None;
+        }
+        Some(Self { buffer: Arc::new(buffer), layout: Layout::row_major(shape, 0), dtype })
     }
 }
 

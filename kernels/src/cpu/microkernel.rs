@@ -259,9 +259,9 @@ unsafe fn pack<T: Float, S: Simd, const VECTORS: usize>(
     if b.is_transposed() {
         for column in 0..vectors * lanes {
             for k in 0..depth {
+                let from = b.from(k, column).corner;
                 // SAFETY: the caller's promise.
-                let value =
-                    if column < columns { unsafe { *b.from(k, column).corner } } else { T::ZERO };
+                let value = if column < columns { unsafe { *from } } else { T::ZERO };
                 packed[place(k, column / lanes) + column % lanes] = value;
             }
         }
