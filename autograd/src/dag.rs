@@ -1,0 +1,129 @@
+//! The record of a computation. Tensors own it: each points to its node, and nodes to their inputs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::panic::Location;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use backedge_kernels::{Array, DType, Dims};
+use smallvec::SmallVec;
+
+use crate::rules::Op;
+
+/// Names a tracked tensor. A result's id is larger than its inputs', so ids order the DAG.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TensorId(u64);
+
+pub(crate) struct Node {
+    pub id: TensorId,
+    pub shape: Dims,
+    pub dtype: DType,
+    /// `None` for a leaf.
+    step: Option<Step>,
+}
+
+struct Step {
+    name: &'static str,
+    location: &'static Location<'static>,
+    /// `None` once `backward` has consumed it, which frees it even if the tensor lives on.
+    record: Mutex<Option<Arc<Record>>>,
+}
+
+/// An op and what it kept. Kept values carry no node, so there is no cycle.
+pub(crate) struct Record<O: ?Sized = dyn Op> {
+    pub inputs: SmallVec<[Input; 2]>,
+    pub output: Option<Array>,
+    pub op: O,
+}
+
+pub(crate) struct Input {
+    pub node: Option<Arc<Node>>,
+    pub value: Option<Array>,
+}
+
+impl Node {
+    pub fn leaf(value: &Array) -> Arc<Self> {
+        Self::new(value, None)
+    }
+
+    #[track_caller]
+    pub fn result(value: &Array, record: Arc<Record>) -> Arc<Self> {
+        let (name, location) = (record.op.name(), Location::caller());
+        Self::new(value, Some(Step { name, location, record: Mutex::new(Some(record)) }))
+    }
+
+    fn new(value: &Array, step: Option<Step>) -> Arc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = TensorId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
+        Arc::new(Self { id, shape: Dims::from_slice(value.shape()), dtype: value.dtype(), step })
+    }
+
+    /// How this node was computed, unless it is a leaf.
+    #[track_caller]
+    pub fn record(&self, consume: bool) -> Option<Arc<Record>> {
+        let mut slot = self.step.as_ref()?.record.lock().unwrap_or_else(PoisonError::into_inner);
+        let record = if consume { slot.take() } else { slot.clone() };
+        drop(slot);
+        assert!(
+            record.is_some(),
+            "{} was consumed by an earlier `backward`; compute it again, `detach` it, or use `grad`",
+            self.origin()
+        );
+        record
+    }
+
+    /// The op and the line that called it, for messages.
+    pub fn origin(&self) -> String {
+        match &self.step {
+            Some(Step { name, location, .. }) => format!("the `{name}` at {location}"),
+            None => "a leaf".to_owned(),
+        }
+    }
+
+    fn release_inputs(&mut self, released: &mut SmallVec<[Arc<Self>; 4]>) {
+        let slot = self.step.as_mut().and_then(|step| step.record.get_mut().ok());
+        if let Some(record) = slot.and_then(Option::as_mut).and_then(Arc::get_mut) {
+            released.extend(record.inputs.iter_mut().filter_map(|input| input.node.take()));
+        }
+    }
+}
+
+/// A loop, since recursion would overflow the stack on a long chain.
+impl Drop for Node {
+    fn drop(&mut self) {
+        let mut released = SmallVec::new();
+        self.release_inputs(&mut released);
+        while let Some(node) = released.pop() {
+            if let Some(mut node) = Arc::into_inner(node) {
+                node.release_inputs(&mut released);
+            }
+        }
+    }
+}
+
+/// A node with its record.
+pub(crate) type Recorded = (Arc<Node>, Arc<Record>);
+
+/// The ops on the paths from `sources` to `root`, each after its inputs.
+#[track_caller]
+pub(crate) fn ops_between(sources: &BTreeSet<TensorId>, root: &Arc<Node>) -> Vec<Recorded> {
+    let Some(&oldest) = sources.first() else { return Vec::new() };
+    let (mut found, mut unvisited) = (BTreeMap::new(), vec![root.clone()]);
+    while let Some(node) = unvisited.pop() {
+        if node.id > oldest
+            && !found.contains_key(&node.id)
+            && let Some(record) = node.record(false)
+        {
+            unvisited.extend(record.inputs.iter().filter_map(|input| input.node.clone()));
+            found.insert(node.id, (node, record));
+        }
+    }
+    let mut reached = sources.clone();
+    found.retain(|&id, (_, record)| {
+        let mut inputs = record.inputs.iter().filter_map(|input| input.node.as_ref());
+        let depends = inputs.any(|input| reached.contains(&input.id));
+        reached.extend(depends.then_some(id));
+        depends
+    });
+    found.into_values().collect()
+}

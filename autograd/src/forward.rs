@@ -1,0 +1,58 @@
+//! Forward mode, as a sweep over the record in the order of the computation. Tangents are ordinary
+//! tensors, so the two modes nest in any order.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::dag::ops_between;
+use crate::reverse::{check_alike, tracked_id};
+use crate::rules::Kept;
+use crate::{Tensor, TensorId};
+
+/// The Jacobian-vector product: the derivative of `output` as each input moves along its tangent.
+///
+/// As with [`grad`](crate::grad), the record is kept and the result is tracked. The tangent of a
+/// sparse matrix is a sparse matrix with the same entries.
+///
+/// ```
+/// use backedge_autograd::{Pointwise, Tensor, jvp};
+///
+/// let x = Tensor::from([1.0, 3.0]).requires_grad();
+/// let slope = jvp(&(&x).square(), &[(&x, &Tensor::from([1.0, 0.5]))]);
+/// assert_eq!(slope.to_vec::<f64>(), [2.0, 3.0]);
+/// ```
+#[track_caller]
+pub fn jvp(output: &Tensor, inputs_and_tangents: &[(&Tensor, &Tensor)]) -> Tensor {
+    let mut tangents = BTreeMap::new();
+    for (input, tangent) in inputs_and_tangents {
+        let tangent = if input.is_sparse() { tangent.values() } else { tangent.to_dense() };
+        check_alike("jvp", "tangent", &tangent, &input.values());
+        add(&mut tangents, tracked_id("jvp", input), tangent);
+    }
+    let zeros = || Tensor::zeros(output.shape(), output.dtype());
+    let Some(root) = output.recorded_dense().node else { return zeros() };
+    let ops = ops_between(&tangents.keys().copied().collect::<BTreeSet<_>>(), &root);
+
+    let mut last_use = BTreeMap::new();
+    for (node, record) in &ops {
+        let inputs = record.inputs.iter().filter_map(|input| input.node.as_ref());
+        last_use.extend(inputs.map(|input| (input.id, node.id)));
+    }
+    for (node, record) in &ops {
+        let ids = record.inputs.iter().map(|input| input.node.as_ref().map(|node| node.id));
+        let inputs: Vec<_> = ids.clone().map(|id| tangents.get(&id?).cloned()).collect();
+        for id in ids.flatten().filter(|id| last_use[id] == node.id) {
+            tangents.remove(&id);
+        }
+        let tangent = record.op.jvp(&Kept { node, record }, inputs);
+        let joint = backedge_kernels::broadcast_shapes(tangent.shape(), &node.shape);
+        let fits = joint.as_ref() == Some(&node.shape) && tangent.dtype() == node.dtype;
+        assert!(fits, "{} gave the misshapen tangent {}", node.origin(), tangent.summary());
+        add(&mut tangents, node.id, tangent.expand(&node.shape));
+    }
+    tangents.remove(&root.id).unwrap_or_else(zeros)
+}
+
+fn add(tangents: &mut BTreeMap<TensorId, Tensor>, id: TensorId, tangent: Tensor) {
+    let sum = crate::rules::sum_of([tangents.remove(&id), Some(tangent)]);
+    tangents.insert(id, sum);
+}

@@ -1,0 +1,105 @@
+//! The results of a backward pass.
+
+use std::collections::BTreeMap;
+
+use crate::{Tensor, TensorId};
+
+/// The gradient in one tensor.
+#[derive(Clone, Debug)]
+pub enum Gradient {
+    /// Every element.
+    Dense(Tensor),
+    /// Zero but for some rows, as when a table is looked up.
+    Rows {
+        /// The rows, as `I64`. Values for a repeated row add up.
+        indices: Tensor,
+        /// One row for each index.
+        values: Tensor,
+        /// The number of rows in the whole tensor.
+        rows: usize,
+    },
+}
+
+impl Gradient {
+    /// Every element, zeros included.
+    pub fn into_dense(self) -> Tensor {
+        match self {
+            Self::Dense(gradient) => gradient,
+            Self::Rows { indices, values, rows } => values.scatter_rows(&indices, rows),
+        }
+    }
+}
+
+impl From<Tensor> for Gradient {
+    fn from(gradient: Tensor) -> Self {
+        Self::Dense(gradient)
+    }
+}
+
+/// The gradients that [`Tensor::backward`] found, one for each leaf that the result depends on.
+#[derive(Clone, Debug, Default)]
+pub struct Gradients(pub(crate) BTreeMap<TensorId, Gradient>);
+
+impl Gradients {
+    /// The gradient in `leaf`, or `None` if the result does not depend on it. A sparse matrix gets a
+    /// sparse gradient, with the same entries.
+    pub fn get(&self, leaf: &Tensor) -> Option<Tensor> {
+        Some(leaf.with_values(self.stored(leaf)?.clone().into_dense()))
+    }
+
+    /// The gradient in the stored values of `leaf`, in the form in which it was found.
+    pub fn stored(&self, leaf: &Tensor) -> Option<&Gradient> {
+        self.0.get(&leaf.id()?)
+    }
+}
+
+/// A gradient that is still being summed.
+#[derive(Default)]
+pub(crate) struct Sum {
+    pub dense: Option<Tensor>,
+    /// Indices and values.
+    rows: Vec<(Tensor, Tensor)>,
+    row_count: usize,
+}
+
+impl Sum {
+    pub fn add(&mut self, term: Gradient) {
+        match term {
+            Gradient::Dense(term) => self.add_dense(term),
+            Gradient::Rows { indices, values, rows } => {
+                self.row_count += indices.numel();
+                self.rows.push((indices, values));
+                // Past this point rows take more memory than the whole.
+                if self.row_count >= rows {
+                    let rows = self.take_rows(rows);
+                    self.add_dense(rows.into_dense());
+                }
+            }
+        }
+    }
+
+    /// The gradient in a tensor of `shape`.
+    pub fn finish(mut self, shape: &[usize]) -> Gradient {
+        if !self.rows.is_empty() {
+            let rows = self.take_rows(shape[0]);
+            if self.dense.is_none() {
+                return rows;
+            }
+            self.add_dense(rows.into_dense());
+        }
+        Gradient::Dense(self.dense.expect("a sum has a term"))
+    }
+
+    fn add_dense(&mut self, term: Tensor) {
+        self.dense = Some(match self.dense.take() {
+            Some(sum) => sum + term,
+            None => term,
+        });
+    }
+
+    fn take_rows(&mut self, rows: usize) -> Gradient {
+        let (indices, values): (Vec<_>, Vec<_>) = self.rows.drain(..).unzip();
+        self.row_count = 0;
+        Gradient::Rows { indices: Tensor::cat(&indices, 0), values: Tensor::cat(&values, 0), rows }
+    }
+}

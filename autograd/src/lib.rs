@@ -1,0 +1,40 @@
+//! Tensors with derivatives of any order.
+//!
+//! ```
+//! use backedge_autograd::{Pointwise, Tensor, grad};
+//!
+//! let x = Tensor::scalar(2.0).requires_grad();
+//! let y = (&x).powi(3) - 2.0 * &x;
+//! let [slope] = grad(&y, [&x]);
+//! let [curvature] = grad(&slope, [&x]);
+//! assert_eq!((slope.item(), curvature.item()), (10.0, 12.0));
+//! ```
+//!
+//! A wrong shape, dtype or index is a bug in the caller: it panics at the caller's line, and names
+//! the op and its operands. Dtypes are never converted implicitly.
+
+mod axes;
+pub mod check;
+mod create;
+mod dag;
+mod forward;
+mod gradient;
+mod ops;
+mod recording;
+mod reverse;
+pub mod rules;
+pub mod sparse;
+mod tensor;
+
+pub use axes::{Axes, Keep};
+pub use backedge_kernels as kernels;
+pub use backedge_kernels::random::Rng;
+pub use backedge_kernels::{DType, Device, Element};
+pub use dag::TensorId;
+pub use forward::jvp;
+pub use gradient::{Gradient, Gradients};
+pub use ops::loss::{cross_entropy, mse_loss, nll_loss};
+pub use ops::pointwise::Pointwise;
+pub use recording::{is_recording, no_grad};
+pub use reverse::{grad, vjp};
+pub use tensor::Tensor;

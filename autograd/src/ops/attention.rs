@@ -1,0 +1,155 @@
+//! Softmax over each row's entries, alone and fused with aggregation.
+
+use backedge_kernels::random::MaskStream;
+use backedge_kernels::sparse::{self as kernels, Attention, Csr, Pattern};
+use backedge_kernels::{Array, DType, Mask};
+
+use super::sparse::{endpoints, spmm};
+use crate::check::Samples;
+use crate::rules::{FusedRule, sum_of};
+use crate::{Pointwise, Tensor};
+
+/// The softmax of `scores` (`[entries]` or `[entries, heads]`) over the entries of each row.
+#[track_caller]
+pub fn edge_softmax(pattern: &Pattern, scores: &Tensor) -> Tensor {
+    EdgeSoftmax { pattern: pattern.clone(), weights: None }.apply([scores.clone()])
+}
+
+/// The settings of [`attention`].
+#[derive(Clone, Debug)]
+pub struct AttentionOptions {
+    /// The slope of the leaky ReLU below zero.
+    pub negative_slope: f64,
+    /// A bit for each entry and head, and the factor for the weights whose bit is set. The others
+    /// are dropped.
+    pub dropout: Option<(Mask, f64)>,
+}
+
+/// Multi-head graph attention: `spmm(pattern, attention_weights(..), features) + bias`, without
+/// storing anything for each entry.
+///
+/// `features` is `[sources, heads * width]`, and `scores` are `[sources, heads]` and
+/// `[destinations, heads]`.
+#[track_caller]
+pub fn attention(
+    pattern: &Pattern,
+    features: &Tensor,
+    [source_scores, destination_scores]: [&Tensor; 2],
+    bias: Option<&Tensor>,
+    options: &AttentionOptions,
+) -> Tensor {
+    let op = FusedAttention { pattern: pattern.clone(), options: options.clone(), log_norms: None };
+    op.apply([features, source_scores, destination_scores].into_iter().chain(bias).cloned())
+}
+
+/// The `[entries, heads]` weights that [`attention`] aggregates with: for the entry `(i, j)`, the
+/// softmax over `j` of `leaky_relu(source_scores[j] + destination_scores[i])`, after dropout.
+#[track_caller]
+pub fn attention_weights(
+    pattern: &Pattern,
+    [source_scores, destination_scores]: [&Tensor; 2],
+    options: &AttentionOptions,
+) -> Tensor {
+    let [rows, columns] = endpoints(pattern);
+    let scores = source_scores.rows(&columns) + destination_scores.rows(&rows);
+    let weights = edge_softmax(pattern, &scores.leaky_relu(options.negative_slope));
+    match &options.dropout {
+        Some((mask, factor)) => weights.scale_by_mask(mask, *factor, 0.0),
+        None => weights,
+    }
+}
+
+struct EdgeSoftmax {
+    pattern: Pattern,
+    weights: Option<Array>,
+}
+
+impl FusedRule for EdgeSoftmax {
+    fn name(&self) -> &'static str {
+        "edge_softmax"
+    }
+
+    fn forward(&mut self, inputs: &[Array]) -> Array {
+        self.weights.insert(kernels::edge_softmax(self.pattern.csr(), &inputs[0])).clone()
+    }
+
+    fn backward(&self, _: &[Array], gradient: &Array) -> Vec<Array> {
+        let weights = self.weights.as_ref().expect("the forward pass ran");
+        vec![kernels::edge_softmax_gradient(self.pattern.csr(), weights, gradient)]
+    }
+
+    fn plain(&self, inputs: &[Tensor]) -> Tensor {
+        let (csr, [rows, _]) = (self.pattern.csr(), endpoints(&self.pattern));
+        let scores = inputs[0].reshape(&[csr.entries(), inputs[0].shape()[1..].iter().product()]);
+        // With each entry as its own column, SpMM reduces over a row's entries.
+        let entries = Tensor::arange(csr.entries()).cast(DType::U32).array;
+        let own = Csr::new(Tensor::from(csr.offsets()).array, entries, csr.entries());
+        let max = kernels::spmm_max(&own.expect("fewer than 2^32 entries"), &scores.array);
+        let exponentials =
+            (scores - Tensor::from(max).replace(f64::NEG_INFINITY, 0.0).rows(&rows)).exp();
+        let sums = exponentials.scatter_rows(&rows, csr.shape()[0]).replace(0.0, 1.0);
+        (exponentials / sums.rows(&rows)).reshape(inputs[0].shape())
+    }
+}
+
+struct FusedAttention {
+    pattern: Pattern,
+    options: AttentionOptions,
+    log_norms: Option<Array>,
+}
+
+impl FusedAttention {
+    fn kernel<'a>(&'a self, inputs: &'a [Array]) -> Attention<'a> {
+        Attention {
+            pattern: &self.pattern,
+            features: &inputs[0],
+            source_scores: &inputs[1],
+            destination_scores: &inputs[2],
+            negative_slope: self.options.negative_slope,
+            dropout: self.options.dropout.as_ref().map(|(mask, factor)| (mask, *factor)),
+        }
+    }
+}
+
+impl FusedRule for FusedAttention {
+    fn name(&self) -> &'static str {
+        "attention"
+    }
+
+    fn forward(&mut self, inputs: &[Array]) -> Array {
+        let (out, log_norms) = self.kernel(inputs).forward(inputs.get(3).cloned());
+        self.log_norms = Some(log_norms);
+        out
+    }
+
+    fn backward(&self, inputs: &[Array], gradient: &Array) -> Vec<Array> {
+        let log_norms = self.log_norms.as_ref().expect("the forward pass ran");
+        let found = self.kernel(inputs).backward(log_norms, gradient);
+        vec![found.features, found.source_scores, found.destination_scores, gradient.clone()]
+    }
+
+    fn plain(&self, inputs: &[Tensor]) -> Tensor {
+        let weights = attention_weights(&self.pattern, [&inputs[1], &inputs[2]], &self.options);
+        sum_of([Some(spmm(&self.pattern, &weights, &inputs[0])), inputs.get(3).cloned()])
+    }
+}
+
+pub(super) fn samples(samples: &mut Samples) {
+    let (pattern, [heads, width]) = (samples.pattern(), samples.sizes());
+    let ([rows, columns], entries) = (pattern.shape(), pattern.entries());
+    for shape in [&[entries][..], &[entries, heads]] {
+        let (pattern, scores) = (pattern.clone(), samples.values(shape));
+        samples.add("edge_softmax", [scores], move |[scores]| edge_softmax(&pattern, &scores));
+    }
+    let mask = MaskStream::new(samples.rng()).bernoulli(entries * heads, 0.6);
+    for dropout in [None, Some((mask, 1.5))] {
+        let (pattern, options) =
+            (pattern.clone(), AttentionOptions { negative_slope: 0.2, dropout });
+        let inputs =
+            [&[columns, heads * width][..], &[columns, heads], &[rows, heads], &[heads * width]]
+                .map(|shape| samples.values(shape));
+        samples.add("attention", inputs, move |[x, source, destination, bias]| {
+            attention(&pattern, &x, [&source, &destination], Some(&bias), &options)
+        });
+    }
+}

@@ -1,0 +1,84 @@
+//! Arithmetic operators, between tensors (with broadcasting) and with `f64` scalars.
+
+use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
+
+use backedge_kernels::Binary;
+
+use super::binary::binary;
+use crate::check::Samples;
+use crate::{Pointwise, Tensor};
+
+macro_rules! operator {
+    ($Trait:ident $method:ident, $Assign:ident $assign:ident, |$x:ident, $s:ident| $right:expr, $left:expr) => {
+        operator!(@on Tensor, $Trait $method, |$x, $s| $right, $left);
+        operator!(@on &Tensor, $Trait $method, |$x, $s| $right, $left);
+
+        impl<T> $Assign<T> for Tensor
+        where
+            Tensor: $Trait<T, Output = Tensor>,
+        {
+            #[track_caller]
+            fn $assign(&mut self, other: T) {
+                *self = std::mem::take(self).$method(other);
+            }
+        }
+    };
+    (@on $Type:ty, $Trait:ident $method:ident, |$x:ident, $s:ident| $right:expr, $left:expr) => {
+        operator!(@impl $Trait $method, $Type, Tensor, |a, b| binary(Binary::$Trait, a.into(), b));
+        operator!(@impl $Trait $method, $Type, &Tensor, |a, b| a.$method(b.clone()));
+        operator!(@impl $Trait $method, $Type, f64, |$x, $s| $right);
+        operator!(@impl $Trait $method, f64, $Type, |$s, $x| $left);
+    };
+    (@impl $Trait:ident $method:ident, $Left:ty, $Right:ty, |$a:ident, $b:ident| $body:expr) => {
+        impl $Trait<$Right> for $Left {
+            type Output = Tensor;
+
+            #[track_caller]
+            fn $method(self, $b: $Right) -> Tensor {
+                let $a = self;
+                $body
+            }
+        }
+    };
+}
+
+operator!(Add add, AddAssign add_assign, |x, s| x.shift(s), x.shift(s));
+operator!(Sub sub, SubAssign sub_assign, |x, s| x.shift(-s), scalar_for("sub", &x, s) - x);
+operator!(Mul mul, MulAssign mul_assign, |x, s| x.scale(s), x.scale(s));
+operator!(Div div, DivAssign div_assign, |x, s| divide(x.into(), s), scalar_for("div", &x, s) / x);
+
+#[track_caller]
+fn divide(x: Tensor, divisor: f64) -> Tensor {
+    let divisor = scalar_for("div", &x, divisor);
+    x / divisor
+}
+
+/// Refuses integers, to which the scalar would be truncated.
+#[track_caller]
+fn scalar_for(op: &str, x: &Tensor, value: f64) -> Tensor {
+    assert!(x.dtype().is_float(), "{op}: needs floating-point values, not {}", x.summary());
+    x.constant(value)
+}
+
+impl Neg for Tensor {
+    type Output = Tensor;
+
+    #[track_caller]
+    fn neg(self) -> Tensor {
+        self.scale(-1.0)
+    }
+}
+
+impl Neg for &Tensor {
+    type Output = Tensor;
+
+    #[track_caller]
+    fn neg(self) -> Tensor {
+        -self.clone()
+    }
+}
+
+pub(super) fn samples(samples: &mut Samples) {
+    let x = samples.within(&[2, 3], 0.5..2.0);
+    samples.add("operators", [x], |[x]| (1.0 - &x) * (2.0 / &x) + -(&x / 3.0) * (x - 0.5));
+}

@@ -1,0 +1,147 @@
+//! Pointwise functions of one tensor, all generated from the table of formulas.
+
+use backedge_kernels::formulas::unary::Reads;
+use backedge_kernels::formulas::unary_table;
+use backedge_kernels::random::MaskStream;
+use backedge_kernels::{self as kernels, Array, Binary, Mask, Unary};
+
+use super::binary::binary;
+use super::symbolic::evaluate;
+use crate::check::Samples;
+use crate::rules::{Inputs, Kept, LinearRule, Op, Sink, apply, sum_of};
+use crate::{Gradient, Tensor, is_recording};
+
+macro_rules! methods {
+    ($($(#[$doc:meta])* $Name:ident: $name:ident($($parameter:ident: $Type:ty = $sample:expr),*) {
+        $($formulas:tt)*
+    })*) => {$(
+        $(#[$doc])*
+        #[track_caller]
+        fn $name(self, $($parameter: $Type),*) -> Tensor {
+            unary(Unary::$Name { $($parameter),* }, self.into())
+        }
+    )*};
+}
+
+/// Element-by-element functions, for `Tensor` and `&Tensor`.
+///
+/// On a `Tensor` they take it by value, and work in place if nothing else holds its storage. To go
+/// on using a variable `x`, write `(&x).relu()`.
+pub trait Pointwise: Into<Tensor> {
+    unary_table!(methods);
+
+    /// The larger of the two, with broadcasting. Equal operands share the gradient evenly.
+    #[track_caller]
+    fn maximum(self, other: impl Into<Tensor>) -> Tensor {
+        binary(Binary::Maximum, self.into(), other.into())
+    }
+
+    /// The smaller of the two, with broadcasting. Equal operands share the gradient evenly.
+    #[track_caller]
+    fn minimum(self, other: impl Into<Tensor>) -> Tensor {
+        binary(Binary::Minimum, self.into(), other.into())
+    }
+
+    /// Multiplies by `set` where the mask is set and by `clear` elsewhere. A `clear` of zero gives
+    /// exact zeros.
+    #[track_caller]
+    fn scale_by_mask(self, mask: &Mask, set: f64, clear: f64) -> Tensor {
+        ScaleByMask { mask: mask.clone(), set, clear }.apply(self)
+    }
+}
+
+impl Pointwise for Tensor {}
+impl Pointwise for &Tensor {}
+
+#[track_caller]
+fn unary(op: Unary, x: Tensor) -> Tensor {
+    if x.is_sparse() && matches!(op, Unary::Scale { factor } if factor.is_finite()) {
+        return x.with_values(unary(op, x.values()));
+    }
+    apply(UnaryOp { op, signs: None }, [x])
+}
+
+struct UnaryOp {
+    op: Unary,
+    signs: Option<Mask>,
+}
+
+impl UnaryOp {
+    /// `x` times the derivative. The Jacobian is diagonal, so this serves both modes.
+    fn chain(&self, kept: &Kept, x: Tensor) -> Tensor {
+        let slope_at = |read| kernels::unary_slope(self.op, read);
+        let read = match (self.op.reads(), &self.signs) {
+            (_, Some(signs)) => return x.scale_by_mask(signs, slope_at(1.0), slope_at(0.0)),
+            (Reads::Input, _) => kept.input(0),
+            (Reads::Output, _) => kept.output(),
+            _ => return if slope_at(0.0) == 1.0 { x } else { x.scale(slope_at(0.0)) },
+        };
+        if is_recording() {
+            return x * evaluate([read], |[read]| self.op.slope(read));
+        }
+        kernels::unary_gradient(self.op, x.array, read.array).into()
+    }
+}
+
+impl Op for UnaryOp {
+    fn name(&self) -> &'static str {
+        self.op.name()
+    }
+
+    fn keeps_input(&self, _: usize, _: &[bool]) -> bool {
+        self.op.reads() == Reads::Input
+    }
+
+    fn keeps_output(&self) -> bool {
+        self.op.reads() == Reads::Output
+    }
+
+    fn forward(&mut self, inputs: Inputs) -> Array {
+        let keeps_signs = inputs.is_recorded() && self.op.reads() == Reads::Sign;
+        let [x] = inputs.take();
+        if !keeps_signs {
+            return kernels::unary(self.op, x);
+        }
+        let (y, signs) = kernels::unary_with_signs(self.op, x);
+        self.signs = Some(signs);
+        y
+    }
+
+    fn vjp(&self, kept: &Kept, gradient: Tensor, sink: &mut Sink) {
+        sink.give(0, || self.chain(kept, gradient));
+    }
+
+    fn jvp(&self, kept: &Kept, mut tangents: Vec<Option<Tensor>>) -> Tensor {
+        self.chain(kept, sum_of([tangents.remove(0)]))
+    }
+}
+
+#[derive(Clone)]
+struct ScaleByMask {
+    mask: Mask,
+    set: f64,
+    clear: f64,
+}
+
+impl LinearRule for ScaleByMask {
+    const NAME: &'static str = "scale_by_mask";
+
+    fn forward(&self, x: Array) -> Array {
+        kernels::scale_by_mask(x, &self.mask, self.set, self.clear)
+    }
+
+    fn transpose(&self, gradient: Tensor, _: &[usize]) -> impl Into<Gradient> {
+        self.clone().apply(gradient)
+    }
+}
+
+pub(super) fn samples(samples: &mut Samples) {
+    for (op, range) in Unary::SAMPLES.iter().cloned() {
+        let shape = samples.any_shape();
+        let x = samples.within(&shape, range);
+        samples.add(op.name(), [x], move |[x]| unary(op, x));
+    }
+    let x = samples.matrix();
+    let mask = MaskStream::new(samples.rng()).bernoulli(x.numel(), 0.5);
+    samples.add("scale_by_mask", [x], move |[x]| x.scale_by_mask(&mask, 2.0, -0.5));
+}

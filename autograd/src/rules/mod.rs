@@ -1,0 +1,187 @@
+//! Declaring ops. The built-in ones use nothing but this.
+//!
+//! An op is declared once, by the shape of its Jacobian, and the engine derives the rest:
+//!
+//! | Kind | You write |
+//! |---|---|
+//! | [`LinearRule`] | the op and its transpose |
+//! | [`BilinearRule`] | the op and its two transposes |
+//! | [`FusedRule`] | fast forward and backward kernels, and the same thing in plain ops |
+//! | [`Op`] | anything else: the three kinds lower to it |
+//!
+//! A function made of other ops needs no declaration. Derivative rules are written in tensor ops, so
+//! they can be differentiated in turn.
+
+mod bilinear;
+mod fused;
+mod linear;
+
+use std::sync::Arc;
+
+use backedge_kernels::{Array, DType};
+pub use bilinear::BilinearRule;
+pub use fused::FusedRule;
+pub use linear::LinearRule;
+use smallvec::SmallVec;
+
+use crate::dag::{Input, Node, Record};
+pub use crate::reverse::Sink;
+use crate::{Tensor, is_recording};
+
+/// A differentiable function of some tensors.
+///
+/// ```
+/// use backedge_autograd::kernels::Array;
+/// use backedge_autograd::rules::{Inputs, Kept, Op, Sink, apply};
+/// use backedge_autograd::{Tensor, grad};
+///
+/// struct Cube;
+///
+/// impl Op for Cube {
+///     fn name(&self) -> &'static str {
+///         "cube"
+///     }
+///     fn forward(&mut self, inputs: Inputs) -> Array {
+///         let [x] = inputs.take().map(Tensor::from);
+///         (&x * &x * &x).to_array()
+///     }
+///     fn vjp(&self, kept: &Kept, gradient: Tensor, sink: &mut Sink) {
+///         sink.give(0, || 3.0 * kept.input(0) * kept.input(0) * gradient);
+///     }
+///     fn jvp(&self, kept: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
+///         3.0 * kept.input(0) * kept.input(0) * tangents[0].as_ref().unwrap()
+///     }
+/// }
+///
+/// let x = Tensor::scalar(2.0).requires_grad();
+/// let [slope] = grad(&apply(Cube, [x.clone()]), [&x]);
+/// assert_eq!(grad(&slope, [&x])[0].item(), 12.0);
+/// ```
+pub trait Op: Send + Sync + 'static {
+    /// The name in messages.
+    fn name(&self) -> &'static str;
+
+    /// Whether the derivatives read an input, given which inputs are tracked. An input that is not
+    /// kept can be overwritten by [`Self::forward`].
+    fn keeps_input(&self, input: usize, tracked: &[bool]) -> bool {
+        let _ = (input, tracked);
+        true
+    }
+
+    /// Whether the derivatives read the result.
+    fn keeps_output(&self) -> bool {
+        false
+    }
+
+    /// The result. The op may note in itself whatever else its derivatives need.
+    #[track_caller]
+    fn forward(&mut self, inputs: Inputs) -> Array;
+
+    /// Gives `sink` the gradient in each input, from the `gradient` in the result. Leaving out one
+    /// that is wanted is an error.
+    fn vjp(&self, kept: &Kept, gradient: Tensor, sink: &mut Sink);
+
+    /// The result's tangent, from the inputs'. `None` stands for zero; at least one is not.
+    fn jvp(&self, kept: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor;
+}
+
+/// Runs `op`, and records it if an input is tracked. A sparse input is made dense first.
+#[track_caller]
+pub fn apply(mut op: impl Op, inputs: impl IntoIterator<Item = Tensor>) -> Tensor {
+    let (mut arrays, mut edges) = (SmallVec::new(), SmallVec::<[Input; 2]>::new());
+    for input in inputs {
+        let Tensor { array, node, .. } = input.into_dense();
+        arrays.push(array);
+        edges.push(Input { node, value: None });
+    }
+    let tracked: SmallVec<[bool; 8]> = edges.iter().map(|edge| edge.node.is_some()).collect();
+    if !(tracked.contains(&true) && is_recording()) {
+        return op.forward(Inputs { arrays, recorded: false }).into();
+    }
+    for (input, (edge, array)) in edges.iter_mut().zip(&arrays).enumerate() {
+        edge.value = op.keeps_input(input, &tracked).then(|| Array::clone(array));
+    }
+    let array = op.forward(Inputs { arrays, recorded: true });
+    assert!(array.dtype().is_float(), "{}: the result {array:?} has no derivative", op.name());
+    let output = op.keeps_output().then(|| array.clone());
+    let node = Node::result(&array, Arc::new(Record { inputs: edges, output, op }));
+    Tensor { array, node: Some(node), sparsity: None }
+}
+
+/// The values that an op is applied to.
+pub struct Inputs {
+    arrays: SmallVec<[Array; 2]>,
+    recorded: bool,
+}
+
+impl Inputs {
+    /// The first `N` inputs, by value.
+    #[track_caller]
+    pub fn take<const N: usize>(self) -> [Array; N] {
+        let mut arrays = self.into_iter();
+        std::array::from_fn(|_| arrays.next().expect("the op has too few inputs"))
+    }
+
+    /// Whether the op's derivatives may be asked for.
+    pub fn is_recorded(&self) -> bool {
+        self.recorded
+    }
+}
+
+impl std::ops::Deref for Inputs {
+    type Target = [Array];
+
+    fn deref(&self) -> &[Array] {
+        &self.arrays
+    }
+}
+
+impl IntoIterator for Inputs {
+    type Item = Array;
+    type IntoIter = smallvec::IntoIter<[Array; 2]>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.arrays.into_iter()
+    }
+}
+
+/// What an op kept for its derivatives. The tensors are tracked as the originals were.
+pub struct Kept<'a> {
+    pub(crate) node: &'a Arc<Node>,
+    pub(crate) record: &'a Record,
+}
+
+impl Kept<'_> {
+    /// The number of inputs.
+    pub fn inputs(&self) -> usize {
+        self.record.inputs.len()
+    }
+
+    /// An input for which [`Op::keeps_input`] held.
+    pub fn input(&self, input: usize) -> Tensor {
+        let Input { node, value } = &self.record.inputs[input];
+        let Some(array) = value.clone() else {
+            panic!("{} did not keep its input {input}", self.node.origin());
+        };
+        Tensor { array, node: node.clone(), sparsity: None }
+    }
+
+    /// The result, if [`Op::keeps_output`] holds.
+    pub fn output(&self) -> Tensor {
+        let Some(array) = self.record.output.clone() else {
+            panic!("{} did not keep its result", self.node.origin());
+        };
+        Tensor { array, node: Some(self.node.clone()), sparsity: None }
+    }
+
+    /// The shape and dtype of a tracked input, kept or not.
+    pub fn form(&self, input: usize) -> (&[usize], DType) {
+        let node = self.record.inputs[input].node.as_ref().expect("the input is tracked");
+        (&node.shape, node.dtype)
+    }
+}
+
+/// The sum of the terms that are present, of which there must be one.
+pub(crate) fn sum_of<const N: usize>(terms: [Option<Tensor>; N]) -> Tensor {
+    terms.into_iter().flatten().reduce(|sum, term| sum + term).expect("some input has a tangent")
+}

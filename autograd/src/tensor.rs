@@ -1,0 +1,155 @@
+//! The tensor handle.
+
+use std::fmt;
+use std::sync::Arc;
+
+use backedge_kernels::{Array, DType, Device, Element};
+
+use crate::dag::{Node, TensorId};
+use crate::no_grad;
+use crate::sparse::Sparsity;
+
+/// An N-dimensional array of numbers that can remember how it was computed.
+///
+/// Dtype, shape and device are run-time properties. Clones and views share storage, and no op
+/// changes a value that someone else can see. An op that takes a tensor by value reuses its storage
+/// if nothing else holds it, so a chain such as `(a + b).relu()` allocates once.
+///
+/// A matrix may be [stored sparsely](crate::sparse).
+#[derive(Clone)]
+pub struct Tensor {
+    /// Of a sparse matrix, the values of its entries.
+    pub(crate) array: Array,
+    pub(crate) node: Option<Arc<Node>>,
+    pub(crate) sparsity: Option<Arc<Sparsity>>,
+}
+
+impl Tensor {
+    /// The size of each axis.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        match &self.sparsity {
+            None => self.array.shape(),
+            Some(sparsity) => &sparsity.shape,
+        }
+    }
+
+    /// The number of axes.
+    pub fn rank(&self) -> usize {
+        self.shape().len()
+    }
+
+    /// The size of one axis.
+    #[track_caller]
+    pub fn size(&self, axis: isize) -> usize {
+        self.shape()[self.axis("size", axis)]
+    }
+
+    /// The number of elements.
+    pub fn numel(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    /// The element type.
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.array.dtype()
+    }
+
+    /// Where the elements are.
+    pub fn device(&self) -> Device {
+        self.array.device()
+    }
+
+    /// The dtype and shape for messages, as in `f32[2, 3]`.
+    pub fn summary(&self) -> String {
+        let storage = if self.is_sparse() { "sparse " } else { "" };
+        format!("{storage}{}{:?}", self.dtype(), self.shape())
+    }
+
+    /// The elements in row-major order, converted to `T` as `as` does.
+    pub fn to_vec<T: Element>(&self) -> Vec<T> {
+        self.to_array().cast(T::DTYPE).to_vec()
+    }
+
+    /// The only element.
+    #[track_caller]
+    pub fn item(&self) -> f64 {
+        assert!(self.numel() == 1, "item: {} is not a single value", self.summary());
+        self.to_vec()[0]
+    }
+
+    /// The elements as the kernels see them, untracked and dense.
+    pub fn to_array(&self) -> Array {
+        if self.is_sparse() { no_grad(|| self.to_dense()).array } else { self.array.clone() }
+    }
+
+    /// A tensor with these values whose gradient can be asked for: an input or a parameter. It has
+    /// no history and a new [id](Self::id).
+    #[track_caller]
+    pub fn requires_grad(self) -> Self {
+        let is_float = self.dtype().is_float();
+        assert!(is_float, "requires_grad: {} is not floating-point", self.summary());
+        Self { node: Some(Node::leaf(&self.array)), ..self }
+    }
+
+    /// The same values as a constant.
+    pub fn detach(&self) -> Self {
+        Self { node: None, ..self.clone() }
+    }
+
+    /// Whether this tensor [requires a gradient](Self::requires_grad), or was computed from one that
+    /// does outside [`no_grad`].
+    #[inline]
+    pub fn is_tracked(&self) -> bool {
+        self.node.is_some()
+    }
+
+    /// What [`Gradients`](crate::Gradients) knows a tracked tensor by. Clones share it, and
+    /// [`Self::update`] keeps it.
+    pub fn id(&self) -> Option<TensorId> {
+        self.node.as_ref().map(|node| node.id)
+    }
+
+    /// Replaces the stored values without recording it, as an optimiser does. `change` gets them by
+    /// value, so that it can work in place, and must keep their shape and dtype. Clones made earlier
+    /// keep the old values.
+    #[track_caller]
+    pub fn update(&mut self, change: impl FnOnce(Array) -> Array) {
+        let placeholder = Array::full(self.array.shape(), f64::NAN, self.dtype());
+        let new = change(std::mem::replace(&mut self.array, placeholder));
+        let fits = new.shape() == self.array.shape() && new.dtype() == self.dtype();
+        assert!(fits, "update: cannot replace {:?} by {new:?}", self.array);
+        self.array = new;
+    }
+}
+
+impl From<&Tensor> for Tensor {
+    fn from(tensor: &Tensor) -> Self {
+        tensor.clone()
+    }
+}
+
+/// Shows the dtype, the shape and the first few stored values.
+impl fmt::Debug for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 12;
+        let mut corner = self.array.clone();
+        let mut needed = SHOWN;
+        for (axis, &size) in self.array.shape().iter().enumerate().rev() {
+            corner = corner.narrow(axis, 0, size.min(needed));
+            needed = needed.div_ceil(size.max(1));
+        }
+        let values = corner.cast(DType::F64).to_vec::<f64>();
+        let show = |&value: &f64| match self.dtype() {
+            DType::F64 => format!("{value:?}"),
+            DType::Bool => (value != 0.0).to_string(),
+            dtype if dtype.is_float() => format!("{:?}", value as f32),
+            _ => value.to_string(),
+        };
+        let shown: Vec<String> = values.iter().take(SHOWN).map(show).collect();
+        let more = if self.array.len() > SHOWN { ", ..." } else { "" };
+        let tracked = if self.is_tracked() { " (tracked)" } else { "" };
+        write!(f, "{} [{}{more}]{tracked}", self.summary(), shown.join(", "))
+    }
+}
