@@ -1,0 +1,131 @@
+//! The `backedge` command: flags, progress and output around the library.
+
+mod info;
+mod predict;
+mod report;
+mod train;
+
+use std::io::{self, ErrorKind, Write};
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail, ensure};
+use backedge::graph::NodeData;
+use backedge::kernels::memory;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Trains graph neural networks, and predicts with them.
+#[derive(Parser)]
+#[command(name = "backedge", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object instead
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+    /// Threads to compute on; results do not depend on it [default: all cores]
+    #[arg(long, global = true, value_name = "N", display_order = 100)]
+    threads: Option<NonZeroU16>,
+    /// Where to compute
+    #[arg(long, global = true, default_value = "cpu", ignore_case = true, display_order = 100)]
+    device: Device,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train a node classifier, select on validation and report on test
+    Train(Box<train::Train>),
+    /// Print a saved model's class and probabilities for each node, as CSV
+    Predict(predict::Predict),
+    /// Describe a data set
+    Info(Data),
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Device {
+    Cpu,
+    Cuda,
+}
+
+#[derive(Args)]
+struct Data {
+    /// `karate`, an .npz file with PyG's keys, or a Planetoid folder
+    #[arg(value_name = "DATA")]
+    source: PathBuf,
+}
+
+impl Data {
+    fn load(&self) -> Result<NodeData> {
+        if self.source.as_os_str() == "karate" {
+            return Ok(NodeData::karate());
+        }
+        let exists = self.source.try_exists().unwrap_or(true);
+        ensure!(
+            exists,
+            "{} does not exist; give `karate`, an .npz file or a Planetoid folder",
+            self.source.display()
+        );
+        let data = NodeData::read(&self.source)?;
+        // What reading needed has other sizes than what comes next.
+        memory::release_cache();
+        Ok(data)
+    }
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    note(format_args!("error: {error:#}"));
+    ExitCode::FAILURE
+}
+
+fn run(cli: Cli) -> Result<()> {
+    if cli.device == Device::Cuda {
+        bail!("this build has no CUDA backend; use --device cpu");
+    }
+    if let Some(threads) = cli.threads {
+        rayon::ThreadPoolBuilder::new().num_threads(threads.get().into()).build_global()?;
+    }
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    match cli.command {
+        Command::Train(train) => train.run(cli.json, &mut out),
+        Command::Predict(predict) => predict.run(cli.json, &mut out),
+        Command::Info(data) => info::run(&data, cli.json, &mut out),
+    }?;
+    Ok(out.flush()?)
+}
+
+/// Tells the user something. Unlike `eprintln!`, this survives a closed pipe.
+fn note(message: std::fmt::Arguments) {
+    let _ = writeln!(io::stderr(), "{message}");
+}
+
+fn print_json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// Refuses, before any work is done, an output that cannot be written or would replace an input.
+fn check_output(path: &Path, inputs: &[&Path]) -> Result<()> {
+    let (shown, full) = (path.display(), std::path::absolute(path)?);
+    ensure!(
+        full.parent().is_some_and(Path::is_dir),
+        "cannot write {shown}: its folder does not exist"
+    );
+    if let Ok(existing) = path.canonicalize() {
+        ensure!(existing.is_file(), "cannot write {shown}: it is not a regular file");
+        let is_input =
+            inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing));
+        let is_planetoid =
+            existing.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"ind."));
+        ensure!(
+            !is_input && !is_planetoid,
+            "{shown} is an input; choose another name for the output"
+        );
+    }
+    Ok(())
+}

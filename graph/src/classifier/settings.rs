@@ -1,0 +1,195 @@
+//! What to train and how, with defaults that follow from what the data looks like.
+
+use std::str::FromStr;
+
+use backedge_autograd::DType;
+use serde::{Deserialize, Serialize};
+
+use super::FeatureScaling;
+use crate::error::ensure;
+use crate::{Aggregation, Error, NodeData, Result};
+
+/// With fewer training nodes than this, a model overfits unless it is held back.
+const FEW_LABELS: usize = 5000;
+
+/// The layers that a [`Gnn`](super::Gnn) is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ModelKind {
+    /// [`GcnConv`](crate::GcnConv).
+    Gcn,
+    /// [`SageConv`](crate::SageConv).
+    Sage,
+    /// [`GatConv`](crate::GatConv).
+    Gat,
+    /// Linear layers that ignore the edges: the baseline to beat.
+    Mlp,
+}
+
+/// The shape of a [`Gnn`](super::Gnn), and its dropout.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Architecture {
+    /// The kind of layer.
+    pub kind: ModelKind,
+    /// The number of layers, up to [`Self::MAX_LAYERS`].
+    pub layers: usize,
+    /// The width of the hidden layers; for a GAT, of each head.
+    pub hidden: usize,
+    /// The heads of a GAT's hidden layers.
+    pub heads: usize,
+    /// How GraphSAGE combines neighbours.
+    pub aggregation: Aggregation,
+    /// The probability of dropout after each hidden layer.
+    pub dropout: f64,
+    /// The probability of dropout on the features.
+    pub input_dropout: f64,
+    /// The probability of dropout on a GAT's attention weights.
+    pub attention_dropout: f64,
+}
+
+impl Architecture {
+    /// The most layers that a model may have.
+    pub const MAX_LAYERS: usize = 1024;
+    /// The most weights that a model may have.
+    pub const MAX_WEIGHTS: usize = 1 << 30;
+
+    /// Two layers with 64 hidden units (for a GAT, 8 heads of 8) and dropout 0.5 between them.
+    pub fn new(kind: ModelKind) -> Self {
+        let (hidden, heads) = if kind == ModelKind::Gat { (8, 8) } else { (64, 1) };
+        Self {
+            kind,
+            layers: 2,
+            hidden,
+            heads,
+            aggregation: Aggregation::Mean,
+            dropout: 0.5,
+            input_dropout: 0.0,
+            attention_dropout: 0.0,
+        }
+    }
+
+    /// Each layer's inputs, outputs for each head, and heads.
+    pub(super) fn layer_sizes(
+        &self,
+        features: usize,
+        outputs: usize,
+    ) -> impl Iterator<Item = [usize; 3]> {
+        let heads = if self.kind == ModelKind::Gat { self.heads } else { 1 };
+        (0..self.layers).map(move |depth| {
+            let inputs = if depth == 0 { features } else { self.hidden.saturating_mul(heads) };
+            if depth + 1 < self.layers {
+                [inputs, self.hidden, heads]
+            } else {
+                [inputs, outputs, 1]
+            }
+        })
+    }
+
+    /// Roughly the number of weights.
+    pub(super) fn weights(&self, features: usize, outputs: usize) -> f64 {
+        self.layer_sizes(features, outputs)
+            .map(|sizes| sizes.iter().map(|&size| size as f64).product::<f64>())
+            .sum()
+    }
+
+    pub(super) fn check(&self, features: usize, outputs: usize) -> Result<()> {
+        let Self { layers, hidden, heads, .. } = *self;
+        ensure!(
+            (1..=Self::MAX_LAYERS).contains(&layers),
+            "a model has 1 to {} layers, not {layers}",
+            Self::MAX_LAYERS
+        );
+        ensure!(hidden > 0 && heads > 0, "a hidden layer needs at least one unit and one head");
+        ensure!(features > 0, "the nodes have no features; give the data an `x`");
+        for probability in [self.dropout, self.input_dropout, self.attention_dropout] {
+            ensure!(
+                (0.0..1.0).contains(&probability),
+                "dropout must be at least 0 and below 1, not {probability}"
+            );
+        }
+        let (weights, limit) = (self.weights(features, outputs), Self::MAX_WEIGHTS);
+        ensure!(
+            weights <= limit as f64,
+            "the model would have {weights:.1e} weights; the limit is {limit}"
+        );
+        Ok(())
+    }
+}
+
+/// The settings of a full-batch training run with Adam; see [`Self::run`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Training {
+    /// The model.
+    pub architecture: Architecture,
+    /// What is done to the features.
+    pub scaling: FeatureScaling,
+    /// Adam's learning rate.
+    pub learning_rate: f64,
+    /// The factor of the L2 penalty.
+    pub weight_decay: f64,
+    /// The most epochs to run.
+    pub epochs: usize,
+    /// Stop after this many epochs that improve neither the validation accuracy nor the validation
+    /// loss; 0 for never.
+    pub patience: usize,
+    /// Whether to validate and test. If not, the last epoch's model is kept.
+    pub evaluate: bool,
+    /// Decides the initial weights and the dropout masks.
+    pub seed: u64,
+    /// `F32` or `F64`.
+    pub dtype: DType,
+}
+
+impl Training {
+    /// Settings that suit the model and the data, which should have its split.
+    ///
+    /// Sparse features that are never negative are taken for bags of words, and scaled to unit rows.
+    /// Few training nodes call for weight decay and, on such features, for more dropout.
+    pub fn for_data(kind: ModelKind, data: &NodeData) -> Self {
+        let values = data.x.values().detach();
+        let has_several = values.numel() > 2 * data.x.size(0);
+        let is_bag_of_words = data.x.is_sparse() && has_several && values.min(..).item() >= 0.0;
+        let has_few_labels = data.train.numel() < FEW_LABELS;
+        let mut architecture = Architecture::new(kind);
+        if is_bag_of_words && has_few_labels {
+            let dropout = if kind == ModelKind::Gat { 0.6 } else { 0.5 };
+            architecture = Architecture { dropout, input_dropout: dropout, ..architecture };
+            architecture.attention_dropout = if kind == ModelKind::Gat { dropout } else { 0.0 };
+        }
+        Self {
+            architecture,
+            scaling: if is_bag_of_words { FeatureScaling::UnitRows } else { FeatureScaling::None },
+            learning_rate: 0.01,
+            weight_decay: if has_few_labels { 5e-4 } else { 0.0 },
+            epochs: 1000,
+            patience: 100,
+            evaluate: true,
+            seed: 0,
+            dtype: DType::F32,
+        }
+    }
+}
+
+/// Parses a name as the model file spells it, in either case.
+fn from_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T> {
+    serde_json::from_value(name.to_lowercase().into()).map_err(Error::invalid)
+}
+
+impl FromStr for ModelKind {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        from_name(name)
+    }
+}
+
+impl FromStr for Aggregation {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        from_name(name)
+    }
+}

@@ -1,0 +1,88 @@
+//! A graph with features, labels and a split.
+
+mod karate;
+mod split;
+mod summary;
+
+use backedge_autograd::{DType, Tensor};
+pub use summary::Summary;
+
+use crate::error::{ensure, refuse};
+use crate::{Graph, Result};
+
+/// A data set for classifying the nodes of one graph.
+#[derive(Clone, Debug)]
+pub struct NodeData {
+    /// The graph.
+    pub graph: Graph,
+    /// `[nodes, features]`; stored sparsely if at most an eighth of the values are non-zero.
+    pub x: Tensor,
+    /// Each node's class as `I64`: a position in `classes`, or -1 if it has none.
+    pub y: Tensor,
+    /// The labels that occur, as they were given, in rising order.
+    pub classes: Vec<i64>,
+    /// The training nodes, as `I64`. Empty until there is a split.
+    pub train: Tensor,
+    /// The validation nodes.
+    pub val: Tensor,
+    /// The test nodes.
+    pub test: Tensor,
+}
+
+impl NodeData {
+    /// The most features that a node may have.
+    pub const MAX_FEATURES: usize = 1 << 24;
+
+    /// A data set without a split. The features must be finite; a negative label means none.
+    pub fn new(graph: Graph, x: Tensor, labels: &[i64]) -> Result<Self> {
+        ensure!(
+            graph.sources() == graph.destinations() && !graph.is_bipartite(),
+            "{graph:?} has two node types"
+        );
+        let nodes = graph.nodes();
+        let fits = x.rank() == 2 && x.size(0) == nodes && x.dtype().is_float();
+        ensure!(fits, "{nodes} nodes need a row of floats each as features, not {}", x.summary());
+        let (features, limit) = (x.size(1), Self::MAX_FEATURES);
+        ensure!(features <= limit, "{features} features are more than the limit of {limit}");
+        ensure!(labels.len() == nodes, "there are {} labels for {nodes} nodes", labels.len());
+        check_finite(&x)?;
+
+        let mut classes: Vec<i64> = labels.iter().copied().filter(|&label| label >= 0).collect();
+        classes.sort_unstable();
+        classes.dedup();
+        let class_of = |label| classes.binary_search(label).map_or(-1, |class| class as i64);
+        let y = Tensor::from(labels.iter().map(class_of).collect::<Vec<_>>());
+        let x = if is_mostly_zero(&x) { x.to_sparse() } else { x.to_dense() };
+        let none = Tensor::arange(0);
+        Ok(Self { graph, x, y, classes, train: none.clone(), val: none.clone(), test: none })
+    }
+}
+
+fn is_mostly_zero(x: &Tensor) -> bool {
+    let stored = x.values().cast(DType::Bool).to_array().contiguous();
+    x.numel() > 0
+        && stored.as_slice::<bool>().iter().filter(|&&stored| stored).count() <= x.numel() / 8
+}
+
+pub(crate) fn check_finite(x: &Tensor) -> Result<()> {
+    let Some((position, value)) = first_non_finite(&x.values()) else { return Ok(()) };
+    let (node, feature) = match x.pattern().map(|pattern| pattern.csr()) {
+        Some(csr) => (
+            csr.spans().take_while(|span| span.end <= position).count(),
+            csr.indices()[position] as usize,
+        ),
+        None => (position / x.size(1), position % x.size(1)),
+    };
+    refuse!("feature {feature} of node {node} is {value}; fill in or remove such values");
+}
+
+/// The row-major position and the value of the first NaN or infinity.
+pub(crate) fn first_non_finite(values: &Tensor) -> Option<(usize, f64)> {
+    let values = values.detach();
+    // The extremes show any such value without a copy of the whole.
+    if values.numel() == 0 || [values.min(..), values.max(..)].iter().all(|x| x.item().is_finite())
+    {
+        return None;
+    }
+    values.to_vec::<f64>().into_iter().enumerate().find(|(_, value)| !value.is_finite())
+}

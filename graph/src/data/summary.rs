@@ -1,0 +1,127 @@
+//! The facts that describe a data set at a glance.
+
+use backedge_autograd::DType;
+use backedge_autograd::sparse::Csr;
+use serde::Serialize;
+
+use crate::NodeData;
+
+/// The size and shape of a [`NodeData`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The number of nodes.
+    pub nodes: usize,
+    /// Stored edges: an undirected edge counts twice.
+    pub edges: usize,
+    /// Whether every edge has its reverse, weights aside.
+    pub undirected: bool,
+    /// Whether the edges have weights.
+    pub weighted: bool,
+    /// The least, the median and the greatest number of edges into a node.
+    pub in_degree: [usize; 3],
+    /// The same for edges out of a node.
+    pub out_degree: [usize; 3],
+    /// Nodes without any edge.
+    pub isolated_nodes: usize,
+    /// Connected components, ignoring direction.
+    pub components: usize,
+    /// The nodes in the largest of them.
+    pub largest_component: usize,
+    /// Edges from a node to itself.
+    pub self_loops: usize,
+    /// Edges that repeat an earlier one.
+    pub duplicate_edges: usize,
+    /// Features of each node.
+    pub features: usize,
+    /// The share of feature values that are not zero.
+    pub feature_density: f64,
+    /// The number of classes.
+    pub classes: usize,
+    /// Each label, with the number of nodes that have it.
+    pub class_sizes: Vec<(i64, usize)>,
+    /// Nodes without a label.
+    pub unlabelled_nodes: usize,
+    /// The numbers of training, validation and test nodes.
+    pub split: [usize; 3],
+}
+
+impl NodeData {
+    /// Describes the data, in time nearly linear in its size.
+    pub fn summary(&self) -> Summary {
+        let graph = &self.graph;
+        // Transposing sorts each row.
+        let outgoing = graph.incoming().csr().transposed();
+        let rows = || outgoing.spans().map(|span| &outgoing.indices()[span]);
+        let (in_degrees, out_degrees) =
+            (graph.in_degrees(), rows().map(<[u32]>::len).collect::<Vec<_>>());
+        let components = component_sizes(&outgoing);
+        let mut class_sizes: Vec<_> = self.classes.iter().map(|&label| (label, 0)).collect();
+        for class in self.y.to_vec::<i64>().into_iter().filter(|&class| class >= 0) {
+            class_sizes[class as usize].1 += 1;
+        }
+        let non_zero = self
+            .x
+            .values()
+            .cast(DType::Bool)
+            .to_vec::<bool>()
+            .into_iter()
+            .filter(|&set| set)
+            .count();
+        Summary {
+            nodes: graph.nodes(),
+            edges: graph.edges(),
+            undirected: outgoing.transposed() == outgoing,
+            weighted: graph.weights().is_some(),
+            isolated_nodes: in_degrees
+                .iter()
+                .zip(&out_degrees)
+                .filter(|(a, b)| *a + *b == 0)
+                .count(),
+            in_degree: spread(in_degrees),
+            out_degree: spread(out_degrees),
+            components: components.len(),
+            largest_component: components.into_iter().max().unwrap_or(0),
+            self_loops: (0..)
+                .zip(rows())
+                .map(|(node, row)| row.iter().filter(|&&to| to == node).count())
+                .sum(),
+            duplicate_edges: rows().map(|row| row.len() - row.chunk_by(u32::eq).count()).sum(),
+            features: self.x.size(1),
+            feature_density: non_zero as f64 / self.x.numel().max(1) as f64,
+            classes: self.classes.len(),
+            unlabelled_nodes: graph.nodes()
+                - class_sizes.iter().map(|(_, size)| size).sum::<usize>(),
+            class_sizes,
+            split: [&self.train, &self.val, &self.test].map(|part| part.numel()),
+        }
+    }
+}
+
+fn spread(mut values: Vec<usize>) -> [usize; 3] {
+    values.sort_unstable();
+    [values.first(), values.get(values.len() / 2), values.last()]
+        .map(|value| value.copied().unwrap_or(0))
+}
+
+/// By union-find with path halving.
+fn component_sizes(edges: &Csr) -> Vec<usize> {
+    fn root(parents: &mut [usize], mut node: usize) -> usize {
+        while parents[node] != node {
+            parents[node] = parents[parents[node]];
+            node = parents[node];
+        }
+        node
+    }
+    let mut parents: Vec<usize> = (0..edges.shape()[0]).collect();
+    for (node, span) in edges.spans().enumerate() {
+        for &other in &edges.indices()[span] {
+            let (a, b) = (root(&mut parents, node), root(&mut parents, other as usize));
+            parents[a.max(b)] = a.min(b);
+        }
+    }
+    let mut sizes = vec![0; parents.len()];
+    (0..parents.len()).for_each(|node| sizes[root(&mut parents, node)] += 1);
+    sizes.retain(|&size| size > 0);
+    sizes
+}

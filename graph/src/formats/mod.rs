@@ -1,0 +1,27 @@
+//! Reading data sets from files.
+
+mod npz;
+mod numpy;
+mod pickle;
+mod planetoid;
+
+use std::path::Path;
+
+use crate::{Error, NodeData, Result};
+
+impl NodeData {
+    /// Reads a NumPy `.npz` archive or a Planetoid data set.
+    ///
+    /// An archive has PyG's keys: `edge_index`, and optionally `edge_weight`, `x`, `y`, `train_mask`,
+    /// `val_mask` and `test_mask`. A Planetoid set is named by its folder, or by any of its `ind.*`
+    /// files. Nothing in a file is ever executed.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let metadata = path.metadata().map_err(|cause| Error::invalid(cause).in_file(path))?;
+        if metadata.is_dir() || planetoid::set_name(path).is_some() {
+            planetoid::read(path)
+        } else {
+            npz::read(path).map_err(|cause| cause.in_file(path))
+        }
+    }
+}

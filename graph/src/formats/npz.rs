@@ -1,0 +1,127 @@
+//! NumPy archives with PyG's keys.
+
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::Path;
+
+use backedge_autograd::{DType, Tensor};
+use npyz::{NpyHeader, Order};
+use zip::ZipArchive;
+
+use super::numpy::Encoded;
+use crate::error::{ensure, refuse};
+use crate::{Error, Graph, NodeData, Result};
+
+/// How many nodes a file may have that nothing in it describes.
+const MAX_UNDESCRIBED_NODES: usize = 1 << 24;
+/// The best that deflate can do.
+const MAX_COMPRESSION: u64 = 1032;
+
+pub(super) fn read(path: &Path) -> Result<NodeData> {
+    let mut archive = Archive::open(path)?;
+    let Some(edge_index) = archive.array("edge_index")?.map(Encoded::indices).transpose()? else {
+        let keys: Vec<_> =
+            archive.zip.file_names().flatten().map(|name| name.replace(".npy", "")).collect();
+        refuse!("there is no `edge_index` among its arrays {keys:?}");
+    };
+    let edge_index = match *edge_index.shape() {
+        [rows, 2] if rows != 2 => edge_index.t(),
+        _ => edge_index,
+    };
+    let x = archive.array("x")?.map(Encoded::floats).transpose()?;
+    let x = x.map(|x| if x.rank() == 1 { x.unsqueeze(1) } else { x });
+    let labels = archive.labels()?;
+
+    let from_ids =
+        || if edge_index.numel() == 0 { 0 } else { edge_index.max(..).item() as usize + 1 };
+    let rows = x.as_ref().and_then(|x| x.shape().first().copied());
+    let nodes = rows.or(labels.as_ref().map(Vec::len)).unwrap_or_else(from_ids);
+    let described = edge_index.numel()
+        + x.as_ref().map_or(0, Tensor::numel)
+        + labels.as_ref().map_or(0, Vec::len);
+    ensure!(
+        nodes <= described + MAX_UNDESCRIBED_NODES,
+        "it implies {nodes} nodes, but describes few; number them from 0 without gaps"
+    );
+
+    let mut graph = Graph::from_edge_index(nodes, &edge_index)?;
+    drop(edge_index);
+    if let Some(weights) = archive.array("edge_weight")? {
+        graph = graph.with_weights(column("edge_weight", weights.floats()?)?)?;
+    }
+    let x = x.unwrap_or_else(|| Tensor::zeros(&[nodes, 0], DType::F32));
+    let data = NodeData::new(graph, x, &labels.unwrap_or_else(|| vec![-1; nodes]))?;
+    let validation = if archive.has("valid_mask") && !archive.has("val_mask") {
+        "valid_mask"
+    } else {
+        "val_mask"
+    };
+    let [train, val, test] =
+        ["train_mask", validation, "test_mask"].map(|key| archive.members(key, nodes));
+    data.with_split([train?, val?, test?])
+}
+
+/// A vector, from one or from a single column.
+fn column(key: &str, values: Tensor) -> Result<Tensor> {
+    let is_column = matches!(values.shape(), [_] | [_, 1]);
+    ensure!(is_column, "`{key}` must be a single column, but has the shape {:?}", values.shape());
+    Ok(values.flatten())
+}
+
+struct Archive {
+    zip: ZipArchive<BufReader<File>>,
+    bytes: u64,
+}
+
+impl Archive {
+    fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path).map_err(Error::invalid)?;
+        let bytes = file.metadata().map_err(Error::invalid)?.len();
+        match ZipArchive::new(BufReader::new(file)) {
+            Ok(zip) => Ok(Self { zip, bytes }),
+            Err(cause) => refuse!("it is not an .npz archive, or is cut short ({cause})"),
+        }
+    }
+
+    fn has(&self, key: &str) -> bool {
+        self.zip.index_for_name(&format!("{key}.npy")).is_some()
+    }
+
+    fn array(&mut self, key: &str) -> Result<Option<Encoded<impl Read>>> {
+        if !self.has(key) {
+            return Ok(None);
+        }
+        let name = format!("`{key}`");
+        let damaged = |cause: &dyn ToString| {
+            Error::invalid(format_args!("{name} is damaged: {}", cause.to_string()))
+        };
+        let mut entry = self.zip.by_name(&format!("{key}.npy")).map_err(|cause| damaged(&cause))?;
+        let available = entry.size().min(self.bytes.saturating_mul(MAX_COMPRESSION));
+        let header = NpyHeader::from_reader(&mut entry).map_err(|cause| damaged(&cause))?;
+        let npyz::DType::Plain(element) = header.dtype() else {
+            refuse!("{name} must hold numbers, not records")
+        };
+        let shape = header.shape().iter().map(|&size| size as usize).collect();
+        Encoded::new(&name, element, shape, header.order() == Order::Fortran, entry, available)
+            .map(Some)
+    }
+
+    /// NaN and negative labels mean none.
+    fn labels(&mut self) -> Result<Option<Vec<i64>>> {
+        let Some(labels) = self.array("y")? else { return Ok(None) };
+        let label = |value: f64| match value {
+            _ if value.is_nan() => Some(-1),
+            _ => (value.fract() == 0.0 && value.abs() < 2f64.powi(53)).then_some(value as i64),
+        };
+        Ok(Some(column("y", labels.decode("a whole number that names a class", label)?)?.to_vec()))
+    }
+
+    /// The nodes that a mask selects; none without the mask.
+    fn members(&mut self, key: &str, nodes: usize) -> Result<Vec<i64>> {
+        let Some(mask) = self.array(key)? else { return Ok(Vec::new()) };
+        let flag = |value: f64| (value == 0.0 || value == 1.0).then_some(value == 1.0);
+        let mask = column(key, mask.decode("true, false, 0 or 1", flag)?)?.to_vec::<bool>();
+        ensure!(mask.len() == nodes, "`{key}` has {} values for {nodes} nodes", mask.len());
+        Ok((0..).zip(mask).filter_map(|(node, selected)| selected.then_some(node)).collect())
+    }
+}

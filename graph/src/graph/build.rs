@@ -1,0 +1,168 @@
+//! Making a graph from the forms that people have.
+
+use std::sync::{Arc, OnceLock};
+
+use backedge_autograd::sparse::{Csr, Pattern, StructureError};
+use backedge_autograd::{DType, Tensor};
+
+use super::{EdgeOrder, Graph, Kind, Nodes, Structure};
+use crate::data::first_non_finite;
+use crate::error::{ensure, refuse};
+use crate::{Error, Result};
+
+impl Graph {
+    /// From `(source, destination)` pairs.
+    pub fn from_edges(
+        nodes: impl Into<Nodes>,
+        edges: impl IntoIterator<Item = (u32, u32)>,
+    ) -> Result<Self> {
+        let (sources, destinations): (Vec<_>, Vec<_>) = edges.into_iter().unzip();
+        Self::from_coo(nodes, &sources, &destinations)
+    }
+
+    /// From pairs that lead both ways. The given edges come first, then the reverses of those that
+    /// are not loops.
+    pub fn undirected(nodes: usize, edges: impl IntoIterator<Item = (u32, u32)>) -> Result<Self> {
+        let edges: Vec<_> = edges.into_iter().collect();
+        let reverses = edges.iter().filter(|(a, b)| a != b).map(|&(a, b)| (b, a));
+        Self::from_edges(nodes, edges.iter().copied().chain(reverses))
+    }
+
+    /// From the source and the destination of each edge.
+    pub fn from_coo(
+        nodes: impl Into<Nodes>,
+        sources: &[u32],
+        destinations: &[u32],
+    ) -> Result<Self> {
+        let ([source_count, destination_count], kind) = nodes.into().parts();
+        let (csr, order) = Csr::from_coo([destination_count, source_count], destinations, sources)?;
+        Ok(Self::new(csr.into(), EdgeOrder::Listed(order), kind))
+    }
+
+    /// From PyG's `edge_index`: integers, with the sources in row 0 and the destinations in row 1.
+    pub fn from_edge_index(nodes: impl Into<Nodes>, edge_index: &Tensor) -> Result<Self> {
+        let nodes = nodes.into();
+        let &[2, edges] = edge_index.shape() else {
+            refuse!("edge_index must have two rows, but is {}", edge_index.summary());
+        };
+        let ids =
+            |row| node_ids(&edge_index.narrow(0, row, 1).reshape(&[edges]), nodes.parts().0[row]);
+        Self::from_coo(nodes, ids(0)?.to_array().as_slice(), ids(1)?.to_array().as_slice())
+    }
+
+    /// From compressed rows: source `i` leads to `destinations[offsets[i]..offsets[i + 1]]`. `I64`
+    /// offsets and `U32` ids are used where they are, even in read-only memory.
+    pub fn from_csr(
+        nodes: impl Into<Nodes>,
+        offsets: impl Into<Tensor>,
+        destinations: impl Into<Tensor>,
+    ) -> Result<Self> {
+        let (shape, kind) = nodes.into().parts();
+        let outgoing = compressed(shape, &offsets.into(), &destinations.into())?;
+        Ok(Self::new(outgoing.t(), EdgeOrder::Outgoing, kind))
+    }
+
+    /// From compressed columns: destination `i` is reached from `sources[offsets[i]..offsets[i + 1]]`.
+    pub fn from_csc(
+        nodes: impl Into<Nodes>,
+        offsets: impl Into<Tensor>,
+        sources: impl Into<Tensor>,
+    ) -> Result<Self> {
+        let ([source_count, destination_count], kind) = nodes.into().parts();
+        let incoming =
+            compressed([destination_count, source_count], &offsets.into(), &sources.into())?;
+        Ok(Self::new(incoming, EdgeOrder::Incoming, kind))
+    }
+
+    /// From each source's list of destinations.
+    pub fn from_adjacency_lists(
+        nodes: impl Into<Nodes>,
+        lists: &[impl AsRef<[u32]>],
+    ) -> Result<Self> {
+        let (mut offsets, mut destinations) = (vec![0], Vec::new());
+        for list in lists {
+            destinations.extend_from_slice(list.as_ref());
+            offsets.push(destinations.len() as i64);
+        }
+        Self::from_csr(nodes, offsets, destinations)
+    }
+
+    /// From a dense or sparse matrix, with an edge from `i` to `j` for each non-zero or stored
+    /// `matrix[i][j]`. The values are the weights, unless they are `Bool`s.
+    pub fn from_adjacency(nodes: impl Into<Nodes>, matrix: &Tensor) -> Result<Self> {
+        let (shape, kind) = nodes.into().parts();
+        ensure!(matrix.shape() == shape, "the matrix must be {shape:?}, not {}", matrix.summary());
+        let dtype = if matrix.dtype().is_float() { matrix.dtype() } else { DType::F64 };
+        let sparse = matrix.cast(dtype).to_sparse();
+        let graph =
+            Self::new(sparse.pattern().expect("it is sparse").t(), EdgeOrder::Outgoing, kind);
+        if matrix.dtype() == DType::Bool { Ok(graph) } else { graph.with_weights(sparse.values()) }
+    }
+
+    /// The same edges with one finite weight each. If the weights are tracked, layers differentiate
+    /// in them.
+    pub fn with_weights(&self, weights: impl Into<Tensor>) -> Result<Self> {
+        let (weights, edges) = (weights.into(), self.edges());
+        let fits = weights.shape() == [edges] && weights.dtype().is_float();
+        ensure!(fits, "{edges} edges need as many floats as weights, not {}", weights.summary());
+        let is_block = matches!(self.structure.kind, Kind::Block { .. });
+        ensure!(!is_block, "a block takes its weights from its parent; give them to that");
+        if let Some((edge, weight)) = first_non_finite(&weights) {
+            refuse!("edge {edge} has the weight {weight}");
+        }
+        Ok(Self {
+            structure: self.structure.clone(),
+            weights: Some(weights),
+            cache: Arc::default(),
+        })
+    }
+
+    pub(super) fn new(incoming: Pattern, order: EdgeOrder, kind: Kind) -> Self {
+        let structure = Arc::new(Structure { incoming, order, kind, with_loops: OnceLock::new() });
+        Self { structure, weights: None, cache: Arc::default() }
+    }
+}
+
+impl Nodes {
+    /// The numbers of sources and destinations.
+    fn parts(self) -> ([usize; 2], Kind) {
+        match self {
+            Self::OneType(nodes) => ([nodes; 2], Kind::OneType),
+            Self::TwoTypes(sources, destinations) => ([sources, destinations], Kind::TwoTypes),
+        }
+    }
+}
+
+fn compressed([rows, columns]: [usize; 2], offsets: &Tensor, ids: &Tensor) -> Result<Pattern> {
+    let fits = offsets.dtype().is_integer()
+        && offsets.rank() == 1
+        && offsets.numel().checked_sub(1) == Some(rows);
+    ensure!(fits, "{rows} nodes need one more integer offset than that, not {}", offsets.summary());
+    let ids = node_ids(ids, columns)?;
+    Ok(Csr::new(offsets.cast(DType::I64).to_array(), ids.to_array(), columns)?.into())
+}
+
+/// `ids` as contiguous `U32`s, if that loses nothing.
+fn node_ids(ids: &Tensor, nodes: usize) -> Result<Tensor> {
+    let fits = ids.dtype().is_integer() && ids.rank() == 1;
+    ensure!(fits, "node ids must be a vector of integers, not {}", ids.summary());
+    if ids.dtype() != DType::U32 {
+        let wide = ids.cast(DType::I64).to_array().contiguous();
+        let mut ids = wide.as_slice::<i64>().iter().copied().enumerate();
+        if let Some((edge, node)) = ids.find(|&(_, node)| u32::try_from(node).is_err()) {
+            return Err(Error::NoSuchNode { edge, node, nodes });
+        }
+    }
+    Ok(ids.cast(DType::U32).to_array().contiguous().into())
+}
+
+impl From<StructureError> for Error {
+    fn from(error: StructureError) -> Self {
+        match error {
+            StructureError::OutOfRange { entry, index, bound } => {
+                Self::NoSuchNode { edge: entry, node: index as i64, nodes: bound }
+            }
+            other => Self::invalid(other),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The graph with exactly one self-loop on each node, as GCN and GAT see it.
+
+use backedge_autograd::DType;
+use backedge_autograd::Tensor;
+use backedge_autograd::kernels::Array;
+use backedge_autograd::sparse::{Csr, Pattern};
+
+use super::Graph;
+use super::export::edge_index;
+
+impl Graph {
+    /// [`Self::incoming`]; with `loops`, any self-loops are replaced by one on each destination.
+    pub(crate) fn messages(&self, loops: bool) -> &Pattern {
+        if !loops || self.is_bipartite() {
+            return self.incoming();
+        }
+        self.structure.with_loops.get_or_init(|| {
+            let csr = self.incoming().csr();
+            let mut offsets = Array::unfilled(&[self.destinations() + 1], DType::I64);
+            let mut indices = Array::unfilled(&[csr.entries() + self.destinations()], DType::U32);
+            let (ends, slots, sources) =
+                (offsets.as_mut_slice(), indices.as_mut_slice(), csr.indices());
+            let mut count = 0;
+            ends[0] = 0i64;
+            self.for_each_message(true, |destination, entry| {
+                slots[count] = entry.map_or(destination, |entry| sources[entry]);
+                count += 1;
+                ends[destination as usize + 1] = count as i64;
+            });
+            let csr = Csr::new(offsets, indices.narrow(0, 0, count), self.sources());
+            csr.expect("every destination is a source too").into()
+        })
+    }
+
+    /// The weight of each of [`Self::messages`]. As in PyG, a node's loop has the weight of the last
+    /// one it was given, or else 1.
+    pub(super) fn message_weights(&self, loops: bool) -> Option<Tensor> {
+        if !loops || self.is_bipartite() {
+            return self.incoming_weights();
+        }
+        let (weights, csr, ids) = (self.weights()?, self.incoming().csr(), self.edge_ids());
+        let mut origins = Vec::new();
+        self.for_each_message(true, |node, entry| {
+            let given_loop = || {
+                let span = csr.offsets()[node as usize] as usize
+                    ..csr.offsets()[node as usize + 1] as usize;
+                span.filter(|&entry| csr.indices()[entry] == node).map(|entry| ids[entry]).max()
+            };
+            origins.push(
+                entry.map(|entry| ids[entry]).or_else(given_loop).unwrap_or(ids.len() as i64),
+            );
+        });
+        Some(
+            Tensor::cat(&[weights.clone(), weights.constant(1.0).flatten()], 0)
+                .rows(&origins.into()),
+        )
+    }
+
+    /// [`Self::messages`] as PyG lists them: the edges in their given order, then any added loops.
+    /// Returns their `edge_index`, and the entry of each.
+    pub(crate) fn listed_messages(&self, loops: bool) -> (Tensor, Tensor) {
+        let (ids, sources, mut messages) =
+            (self.edge_ids(), self.incoming().csr().indices(), Vec::new());
+        self.for_each_message(loops && !self.is_bipartite(), |node, entry| {
+            let (rank, source) = match entry {
+                Some(entry) => (ids[entry], sources[entry]),
+                None => (ids.len() as i64 + i64::from(node), node),
+            };
+            messages.push((rank, (source, node), messages.len() as i64));
+        });
+        messages.sort_unstable();
+        let (edges, entries): (Vec<_>, Vec<_>) =
+            messages.iter().map(|&(_, edge, entry)| (edge, entry)).unzip();
+        (edge_index(&edges), entries.into())
+    }
+
+    /// Calls `visit(destination, entry)` in row order, with `None` for an added loop. A sorted row
+    /// stays sorted.
+    fn for_each_message(&self, loops: bool, mut visit: impl FnMut(u32, Option<usize>)) {
+        let csr = self.incoming().csr();
+        let sources = csr.indices();
+        for (node, span) in (0..).zip(csr.spans()) {
+            let mut owes_loop = loops;
+            for entry in span {
+                if owes_loop && sources[entry] >= node {
+                    visit(node, None);
+                    owes_loop = false;
+                }
+                if !loops || sources[entry] != node {
+                    visit(node, Some(entry));
+                }
+            }
+            if owes_loop {
+                visit(node, None);
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The immutable graph.
+
+mod block;
+mod build;
+mod export;
+mod loops;
+mod normalise;
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use backedge_autograd::Tensor;
+use backedge_autograd::kernels::Array;
+use backedge_autograd::sparse::{Csr, Pattern};
+pub(crate) use normalise::Scaling;
+
+/// How many nodes a graph has: `n`, or `(sources, destinations)` for edges between two node types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nodes {
+    /// Edges join nodes of one set.
+    OneType(usize),
+    /// Edges lead from the first set to the second. Each set is numbered from 0, and no layer adds
+    /// self-loops.
+    TwoTypes(usize, usize),
+}
+
+impl From<usize> for Nodes {
+    fn from(nodes: usize) -> Self {
+        Self::OneType(nodes)
+    }
+}
+
+impl From<(usize, usize)> for Nodes {
+    fn from((sources, destinations): (usize, usize)) -> Self {
+        Self::TwoTypes(sources, destinations)
+    }
+}
+
+/// A directed multigraph, perhaps weighted or bipartite. Messages flow from source to destination.
+///
+/// Edges keep the order in which they were given: weights and attention weights are in that order.
+/// A graph never changes, so it keeps its transpose and its normalisations once a layer has asked
+/// for them. Clones are cheap and share those.
+///
+/// ```
+/// use backedge_autograd::{DType, Tensor};
+/// use backedge_graph::Graph;
+///
+/// let graph = Graph::undirected(4, [(0, 1), (0, 2), (1, 2), (1, 3)])?;
+/// let sums = graph.adjacency(DType::F64).t().matmul(&Tensor::from([1.0, 2.0, 3.0, 4.0]));
+/// assert_eq!(sums.to_vec::<f64>(), [5.0, 8.0, 3.0, 2.0]);
+/// # Ok::<(), backedge_graph::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Graph {
+    structure: Arc<Structure>,
+    weights: Option<Tensor>,
+    cache: Arc<normalise::Cache>,
+}
+
+struct Structure {
+    /// A row of sources for each destination.
+    incoming: Pattern,
+    order: EdgeOrder,
+    kind: Kind,
+    with_loops: OnceLock<Pattern>,
+}
+
+/// The order in which the edges were given.
+enum EdgeOrder {
+    Incoming,
+    Outgoing,
+    /// For each incoming entry, its edge.
+    Listed(Array),
+}
+
+enum Kind {
+    OneType,
+    TwoTypes,
+    /// Part of a parent. The destinations are the first of the sources.
+    Block {
+        parent: Graph,
+        nodes: Tensor,
+    },
+}
+
+impl Graph {
+    /// The number of nodes; of a bipartite graph, those of both types.
+    pub fn nodes(&self) -> usize {
+        self.sources() + if self.is_bipartite() { self.destinations() } else { 0 }
+    }
+
+    /// The number of nodes that can send: the rows of a layer's input.
+    pub fn sources(&self) -> usize {
+        self.structure.incoming.shape()[1]
+    }
+
+    /// The number of nodes that can receive: the rows of a layer's output.
+    pub fn destinations(&self) -> usize {
+        self.structure.incoming.shape()[0]
+    }
+
+    /// The number of stored edges. An undirected edge counts twice.
+    pub fn edges(&self) -> usize {
+        self.structure.incoming.entries()
+    }
+
+    /// Whether the edges lead from one node type to another.
+    pub fn is_bipartite(&self) -> bool {
+        matches!(self.structure.kind, Kind::TwoTypes)
+    }
+
+    /// One weight for each edge, if there are any.
+    pub fn weights(&self) -> Option<&Tensor> {
+        self.weights.as_ref()
+    }
+
+    /// A row of sources for each destination: what the sparse ops take.
+    pub fn incoming(&self) -> &Pattern {
+        &self.structure.incoming
+    }
+
+    /// The number of edges into each destination.
+    pub fn in_degrees(&self) -> Vec<usize> {
+        row_lengths(self.incoming().csr())
+    }
+
+    /// The number of edges out of each source.
+    pub fn out_degrees(&self) -> Vec<usize> {
+        row_lengths(self.incoming().t().csr())
+    }
+
+    /// Values given for each edge, in the order of [`Self::incoming`].
+    #[track_caller]
+    pub fn to_incoming_order(&self, values: &Tensor) -> Tensor {
+        let edges = self.edges();
+        assert!(
+            values.shape().first() == Some(&edges),
+            "{} is not for {edges} edges",
+            values.summary()
+        );
+        match &self.structure.order {
+            EdgeOrder::Incoming => values.clone(),
+            EdgeOrder::Outgoing => {
+                values.rows(&self.incoming().t().transposed_order().clone().into())
+            }
+            EdgeOrder::Listed(order) => values.rows(&order.clone().into()),
+        }
+    }
+
+    /// For each entry of [`Self::incoming`], its edge.
+    fn edge_ids(&self) -> Vec<i64> {
+        self.to_incoming_order(&Tensor::arange(self.edges())).to_vec()
+    }
+}
+
+fn row_lengths(csr: &Csr) -> Vec<usize> {
+    csr.spans().map(|span| span.len()).collect()
+}
+
+/// Lets a model that takes a graph for each layer take one for all.
+impl AsRef<[Graph]> for Graph {
+    fn as_ref(&self) -> &[Graph] {
+        std::slice::from_ref(self)
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let weighted = if self.weights.is_some() { "weighted " } else { "" };
+        match self.structure.kind {
+            Kind::OneType => write!(f, "a graph of {} nodes", self.nodes()),
+            _ => write!(
+                f,
+                "a graph of {} sources, {} destinations",
+                self.sources(),
+                self.destinations()
+            ),
+        }?;
+        write!(f, " and {} {weighted}edges", self.edges())
+    }
+}

@@ -1,0 +1,116 @@
+//! The sparse matrices that layers multiply by, kept on the graph so that none can be stale.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use backedge_autograd::kernels::sparse::mean_values;
+use backedge_autograd::{DType, Pointwise, Tensor};
+
+use super::{Graph, Kind};
+
+/// How messages are scaled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scaling {
+    /// By 1, whatever the weights.
+    Sum,
+    /// By one over the destination's degree, whatever the weights.
+    Mean,
+    /// By the weights.
+    Weights { loops: bool },
+    /// By the weights, over the square roots of both ends' degrees.
+    Symmetric { loops: bool },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Entry {
+    Aggregator(Scaling),
+    DegreeFactors { loops: bool },
+}
+
+#[derive(Default)]
+pub(super) struct Cache(Mutex<Vec<(Entry, Tensor)>>);
+
+impl Cache {
+    fn entries(&self) -> MutexGuard<'_, Vec<(Entry, Tensor)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Graph {
+    /// The sparse `[destinations, sources]` matrix that aggregates features of `dtype`.
+    #[track_caller]
+    pub(crate) fn aggregator(&self, scaling: Scaling, dtype: DType) -> Tensor {
+        assert!(dtype.is_float(), "a graph cannot aggregate {dtype} values");
+        self.cached(Entry::Aggregator(scaling), dtype, || match scaling {
+            Scaling::Sum => Tensor::sparse(self.incoming(), &stored_ones(self.edges(), dtype)),
+            Scaling::Mean => {
+                Tensor::sparse(self.incoming(), &mean_values(self.incoming().csr(), dtype).into())
+            }
+            Scaling::Weights { loops } => self.weighted(loops, dtype),
+            Scaling::Symmetric { loops } => self.symmetric(loops, dtype.accumulator()).cast(dtype),
+        })
+    }
+
+    fn weighted(&self, loops: bool, dtype: DType) -> Tensor {
+        let pattern = self.messages(loops);
+        let weights = self.message_weights(loops).map(|weights| weights.cast(dtype));
+        Tensor::sparse(pattern, &weights.unwrap_or_else(|| stored_ones(pattern.entries(), dtype)))
+    }
+
+    fn symmetric(&self, loops: bool, dtype: DType) -> Tensor {
+        let pattern = self.messages(loops);
+        let receiving = self.degree_factors(loops, dtype);
+        let sending = match self.is_bipartite() {
+            true => row_factors(&self.weighted(loops, dtype).t()),
+            false => receiving.clone(),
+        };
+        let mut values = receiving.rows(&pattern.csr().entry_rows().into());
+        values *= sending.rows(&pattern.csr().entry_columns().into());
+        if let Some(weights) = self.message_weights(loops) {
+            values *= weights.cast(dtype);
+        }
+        Tensor::sparse(pattern, &values)
+    }
+
+    /// One over the square root of each node's weighted in-degree; in a block, that of its parent.
+    fn degree_factors(&self, loops: bool, dtype: DType) -> Tensor {
+        self.cached(Entry::DegreeFactors { loops }, dtype, || match &self.structure.kind {
+            Kind::Block { parent, nodes } => parent.degree_factors(loops, dtype).rows(nodes),
+            _ => row_factors(&self.weighted(loops, dtype)),
+        })
+    }
+
+    /// What depends on tracked weights belongs to one backward pass, and is never kept.
+    fn cached(&self, entry: Entry, dtype: DType, compute: impl FnOnce() -> Tensor) -> Tensor {
+        let ignores_weights = matches!(entry, Entry::Aggregator(Scaling::Sum | Scaling::Mean));
+        if !ignores_weights && self.has_tracked_weights() {
+            return compute();
+        }
+        let is_wanted = |(key, value): &&(Entry, Tensor)| *key == entry && value.dtype() == dtype;
+        if let Some((_, value)) = self.cache.entries().iter().find(is_wanted) {
+            return value.clone();
+        }
+        let value = compute();
+        self.cache.entries().push((entry, value.clone()));
+        value
+    }
+
+    fn has_tracked_weights(&self) -> bool {
+        match &self.structure.kind {
+            Kind::Block { parent, .. } => parent.has_tracked_weights(),
+            _ => self.weights().is_some_and(Tensor::is_tracked),
+        }
+    }
+}
+
+/// One over the square root of each row's sum, or 0 where that is 0.
+fn row_factors(matrix: &Tensor) -> Tensor {
+    let degrees = matrix.matmul(&Tensor::ones(&[matrix.size(1)], matrix.dtype()));
+    let (zero, one) = (degrees.constant(0.0), degrees.constant(1.0));
+    let isolated = degrees.eq(&zero);
+    isolated.select(zero, isolated.select(one, degrees).rsqrt())
+}
+
+/// Written out, since a kernel would otherwise do that on every call.
+fn stored_ones(len: usize, dtype: DType) -> Tensor {
+    Tensor::ones(&[len], dtype).to_array().contiguous().into()
+}

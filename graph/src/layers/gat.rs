@@ -1,0 +1,176 @@
+use backedge_autograd::sparse::{AttentionOptions, attention, attention_weights};
+use backedge_autograd::{Rng, Tensor};
+use backedge_nn::{Linear, Mode, Module, init};
+
+use super::Inputs;
+use crate::Graph;
+
+/// Graph attention (Veličković et al., 2018). For each head:
+///
+/// ```text
+/// weight(j, i) = softmax over edges j -> i of leaky_relu(a_src . W x[j] + a_dst . W x[i])
+/// out[i]       = b + sum over edges j -> i of dropout(weight(j, i)) * W x[j]
+/// ```
+///
+/// The edges include one self-loop on each node, unless they join two node types. Edge weights play
+/// no part.
+#[derive(Debug, Module)]
+pub struct GatConv {
+    /// `W`, for all heads, if sources and destinations share it.
+    pub lin: Option<Linear>,
+    /// Otherwise, the sources' `W`.
+    pub lin_src: Option<Linear>,
+    /// Otherwise, the destinations' `W`.
+    pub lin_dst: Option<Linear>,
+    /// `a_src`, as `[1, heads, outputs]`.
+    pub att_src: Tensor,
+    /// `a_dst`, as `[1, heads, outputs]`.
+    pub att_dst: Tensor,
+    /// `b`.
+    pub bias: Option<Tensor>,
+    concat: bool,
+    negative_slope: f64,
+    dropout: f64,
+    add_self_loops: bool,
+}
+
+/// What a [`GatConv`] attended to.
+#[derive(Clone, Debug)]
+pub struct AttentionWeights {
+    /// `[2, edges]`: the graph's edges in their given order. If the layer adds self-loops, those come
+    /// last, in place of the graph's own.
+    pub edge_index: Tensor,
+    /// `[edges, heads]`, after dropout. They are tracked.
+    pub weights: Tensor,
+}
+
+impl GatConv {
+    /// A layer of `heads` heads, each with `outputs` outputs, side by side.
+    #[track_caller]
+    pub fn new(inputs: usize, outputs: usize, heads: usize, rng: &mut Rng) -> Self {
+        assert!(heads > 0, "GatConv: needs at least one head");
+        Self {
+            lin: Some(Linear::glorot(inputs, heads * outputs, rng)),
+            lin_src: None,
+            lin_dst: None,
+            att_src: init::glorot_uniform(&[1, heads, outputs], rng),
+            att_dst: init::glorot_uniform(&[1, heads, outputs], rng),
+            bias: Some(init::zeros(&[heads * outputs])),
+            concat: true,
+            negative_slope: 0.2,
+            dropout: 0.0,
+            add_self_loops: true,
+        }
+    }
+
+    /// A layer with separate weights for sources and destinations, whose widths may differ.
+    #[track_caller]
+    pub fn bipartite(
+        (sources, destinations): (usize, usize),
+        outputs: usize,
+        heads: usize,
+        rng: &mut Rng,
+    ) -> Self {
+        let layer = Self::new(sources, outputs, heads, rng);
+        let lin_dst = Some(Linear::glorot(destinations, heads * outputs, rng));
+        Self { lin: None, lin_src: layer.lin, lin_dst, ..layer }
+    }
+
+    /// Averages the heads instead of joining them: PyG's `concat=False`. The bias starts afresh.
+    pub fn average_heads(self) -> Self {
+        let fresh =
+            |bias: Tensor| Tensor::zeros(&[self.att_src.size(2)], bias.dtype()).requires_grad();
+        Self { bias: self.bias.map(fresh), concat: false, ..self }
+    }
+
+    /// The same layer without its bias.
+    pub fn without_bias(self) -> Self {
+        Self { bias: None, ..self }
+    }
+
+    /// Sets the slope of the leaky ReLU below zero; by default 0.2.
+    pub fn negative_slope(self, negative_slope: f64) -> Self {
+        Self { negative_slope, ..self }
+    }
+
+    /// Sets the probability of dropping an attention weight in training; by default 0.
+    pub fn dropout(self, dropout: f64) -> Self {
+        Self { dropout, ..self }
+    }
+
+    /// Whether to add the self-loops; by default yes.
+    pub fn add_self_loops(self, add_self_loops: bool) -> Self {
+        Self { add_self_loops, ..self }
+    }
+
+    /// `[sources, inputs]` to `[destinations, heads * outputs]`, or averaged to
+    /// `[destinations, outputs]`.
+    #[track_caller]
+    pub fn forward<'a>(&self, x: impl Into<Inputs<'a>>, graph: &Graph, mode: &mut Mode) -> Tensor {
+        self.attend(x.into(), graph, mode).0
+    }
+
+    /// [`Self::forward`], and the attention weights that it used.
+    #[track_caller]
+    pub fn forward_with_attention<'a>(
+        &self,
+        x: impl Into<Inputs<'a>>,
+        graph: &Graph,
+        mode: &mut Mode,
+    ) -> (Tensor, AttentionWeights) {
+        let (out, scores, options) = self.attend(x.into(), graph, mode);
+        let weights =
+            attention_weights(graph.messages(self.add_self_loops), scores.each_ref(), &options);
+        let (edge_index, entries) = graph.listed_messages(self.add_self_loops);
+        (out, AttentionWeights { edge_index, weights: weights.rows(&entries) })
+    }
+
+    #[track_caller]
+    fn attend(
+        &self,
+        x: Inputs,
+        graph: &Graph,
+        mode: &mut Mode,
+    ) -> (Tensor, [Tensor; 2], AttentionOptions) {
+        let (heads, outputs, destinations) =
+            (self.att_src.size(1), self.att_src.size(2), graph.destinations());
+        let [lin_src, lin_dst] = [&self.lin_src, &self.lin_dst]
+            .map(|own| own.as_ref().or(self.lin.as_ref()).expect("a GatConv has weights"));
+        let sources = x.sources("GatConv", graph, lin_src);
+        let features = lin_src.forward(sources);
+        let [source_scorer, destination_scorer] =
+            [&self.att_src, &self.att_dst].map(block_diagonal);
+        let scores = match x.destinations("GatConv", graph, lin_dst) {
+            None if self.lin.is_some() => {
+                // Both kinds of score in one pass over the features.
+                let both = features.matmul(&Tensor::cat(&[source_scorer, destination_scorer], 1));
+                [both.narrow(1, 0, heads), both.narrow(1, heads, heads).narrow(0, 0, destinations)]
+            }
+            own => {
+                let own = own.cloned().unwrap_or_else(|| sources.narrow(0, 0, destinations));
+                [features.matmul(&source_scorer), lin_dst.forward(&own).matmul(&destination_scorer)]
+            }
+        };
+
+        let pattern = graph.messages(self.add_self_loops);
+        let dropout = mode.dropout_mask(pattern.entries() * heads, self.dropout);
+        let options = AttentionOptions { negative_slope: self.negative_slope, dropout };
+        let joined = self.concat || heads == 1;
+        let bias = self.bias.as_ref().filter(|_| joined);
+        let mut out = attention(pattern, &features, scores.each_ref(), bias, &options);
+        if !joined {
+            out = out.reshape(&[destinations, heads, outputs]).mean(1);
+            if let Some(bias) = &self.bias {
+                out += bias;
+            }
+        }
+        (out, scores, options)
+    }
+}
+
+/// `[1, heads, outputs]` as the `[heads * outputs, heads]` matrix that takes each head's dot product.
+fn block_diagonal(vectors: &Tensor) -> Tensor {
+    let (heads, outputs) = (vectors.size(1), vectors.size(2));
+    let diagonal = Tensor::eye(heads, vectors.dtype()).reshape(&[heads, 1, heads]);
+    (vectors.reshape(&[heads, outputs, 1]) * diagonal).reshape(&[heads * outputs, heads])
+}

@@ -1,0 +1,100 @@
+use backedge_autograd::sparse::spmm_max;
+use backedge_autograd::{Rng, Tensor};
+use backedge_nn::{Linear, Module};
+use serde::{Deserialize, Serialize};
+
+use super::{Inputs, propagate};
+use crate::Graph;
+use crate::graph::Scaling;
+
+/// How a node combines its neighbours' features. With no neighbours, each gives zeros.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Module, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Aggregation {
+    /// The mean.
+    #[default]
+    Mean,
+    /// The largest value of each feature. Neighbours that tie share the gradient evenly.
+    Max,
+    /// The sum.
+    Sum,
+}
+
+/// GraphSAGE (Hamilton, Ying and Leskovec, 2017):
+///
+/// ```text
+/// out[i] = W_r x[i] + b + W_l (aggregate over edges j -> i of x[j])
+/// ```
+///
+/// Edge weights play no part.
+#[derive(Debug, Module)]
+pub struct SageConv {
+    /// `W_l` and `b`.
+    pub lin_l: Linear,
+    /// `W_r`.
+    pub lin_r: Option<Linear>,
+    aggregation: Aggregation,
+    normalize: bool,
+}
+
+impl SageConv {
+    /// A layer that takes the mean.
+    pub fn new(inputs: usize, outputs: usize, rng: &mut Rng) -> Self {
+        Self::bipartite((inputs, inputs), outputs, rng)
+    }
+
+    /// A layer for sources and destinations with features of different widths.
+    pub fn bipartite(
+        (sources, destinations): (usize, usize),
+        outputs: usize,
+        rng: &mut Rng,
+    ) -> Self {
+        let lin_l = Linear::new(sources, outputs, rng);
+        let lin_r = Some(Linear::new(destinations, outputs, rng).without_bias());
+        Self { lin_l, lin_r, aggregation: Aggregation::Mean, normalize: false }
+    }
+
+    /// Sets how neighbours are combined.
+    pub fn aggregation(self, aggregation: Aggregation) -> Self {
+        Self { aggregation, ..self }
+    }
+
+    /// Whether to scale each output row to length 1; by default no.
+    pub fn normalize(self, normalize: bool) -> Self {
+        Self { normalize, ..self }
+    }
+
+    /// The same layer without its bias.
+    pub fn without_bias(self) -> Self {
+        Self { lin_l: self.lin_l.without_bias(), ..self }
+    }
+
+    /// The same layer without the term for a node's own features.
+    pub fn without_root_weight(self) -> Self {
+        Self { lin_r: None, ..self }
+    }
+
+    /// `[sources, inputs]` to `[destinations, outputs]`.
+    #[track_caller]
+    pub fn forward<'a>(&self, x: impl Into<Inputs<'a>>, graph: &Graph) -> Tensor {
+        let inputs = x.into();
+        let x = inputs.sources("SageConv", graph, &self.lin_l);
+        let mut own = self.lin_l.bias.clone();
+        if let Some(lin_r) = &self.lin_r {
+            own = Some(match inputs.destinations("SageConv", graph, lin_r) {
+                Some(destinations) => lin_r.project(destinations, own),
+                None => lin_r.project(&x.narrow(0, 0, graph.destinations()), own),
+            });
+        }
+        let out = match self.aggregation {
+            Aggregation::Mean => {
+                propagate(&graph.aggregator(Scaling::Mean, x.dtype()), x, &self.lin_l, own)
+            }
+            Aggregation::Sum => {
+                propagate(&graph.aggregator(Scaling::Sum, x.dtype()), x, &self.lin_l, own)
+            }
+            Aggregation::Max => self.lin_l.project(&spmm_max(graph.incoming(), x), own),
+        };
+        if self.normalize { out.normalize(1) } else { out }
+    }
+}

@@ -1,0 +1,26 @@
+//! Graphs, graph neural network layers, data sets, and training a node classifier.
+//!
+//! ```
+//! use backedge_autograd::Rng;
+//! use backedge_graph::{GcnConv, NodeData};
+//!
+//! let club = NodeData::karate();
+//! let layer = GcnConv::new(club.x.size(1), 4, &mut Rng::new(0));
+//! assert_eq!(layer.forward(&club.x, &club.graph).shape(), [34, 4]);
+//! ```
+
+mod classifier;
+mod data;
+mod error;
+#[cfg(feature = "formats")]
+mod formats;
+mod graph;
+mod layers;
+
+pub use classifier::{
+    Architecture, Epoch, FeatureScaling, Gnn, ModelKind, NodeClassifier, Run, Training,
+};
+pub use data::{NodeData, Summary};
+pub use error::{Error, Result};
+pub use graph::{Graph, Nodes};
+pub use layers::{Aggregation, AttentionWeights, GatConv, GcnConv, Inputs, SageConv};

@@ -1,0 +1,57 @@
+//! Training mode, and dropout.
+
+use backedge_autograd::kernels::Mask;
+use backedge_autograd::kernels::random::MaskStream;
+use backedge_autograd::{Pointwise, Rng, Tensor};
+
+/// Whether a model is training, and if so its source of dropout masks. A clone repeats the masks of
+/// the original.
+#[derive(Clone, Debug)]
+pub struct Mode {
+    masks: Option<MaskStream>,
+}
+
+impl Mode {
+    /// Training, with masks from a stream split off from `rng`.
+    pub fn train(rng: &mut Rng) -> Self {
+        Self { masks: Some(MaskStream::new(rng)) }
+    }
+
+    /// Evaluation: dropout does nothing.
+    pub fn eval() -> Self {
+        Self { masks: None }
+    }
+
+    /// Whether this is [`Self::train`].
+    pub fn is_training(&self) -> bool {
+        self.masks.is_some()
+    }
+
+    /// Which of `len` values survive dropout, and the factor for those; `None` if all stay as they
+    /// are.
+    #[track_caller]
+    pub fn dropout_mask(&mut self, len: usize, probability: f64) -> Option<(Mask, f64)> {
+        assert!((0.0..=1.0).contains(&probability), "dropout: {probability} is not a probability");
+        let masks = self.masks.as_mut().filter(|_| probability > 0.0)?;
+        Some((masks.bernoulli(len, 1.0 - probability), 1.0 / (1.0 - probability)))
+    }
+}
+
+/// Dropout (Srivastava et al., 2014), for `Tensor` and `&Tensor`.
+pub trait Dropout: Pointwise {
+    /// In training, zeroes each element with `probability` and divides the others by
+    /// `1 - probability`. A sparse matrix stays sparse.
+    #[track_caller]
+    fn dropout(self, probability: f64, mode: &mut Mode) -> Tensor {
+        let x: Tensor = self.into();
+        match mode.dropout_mask(x.values().numel(), probability) {
+            None => x,
+            Some((mask, factor)) if x.is_sparse() => {
+                x.with_values(x.values().scale_by_mask(&mask, factor, 0.0))
+            }
+            Some((mask, factor)) => x.scale_by_mask(&mask, factor, 0.0),
+        }
+    }
+}
+
+impl<T: Pointwise> Dropout for T {}

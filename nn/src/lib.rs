@@ -1,0 +1,37 @@
+//! Modules, layers, losses and optimisers. Names, defaults and parameter keys follow PyTorch.
+//!
+//! ```
+//! use backedge_autograd::{Rng, Tensor};
+//! use backedge_nn::{Linear, Optimizer, Sgd, mse_loss};
+//!
+//! let (x, y) = (Tensor::from([[0.0f32], [1.0]]), Tensor::from([[1.0f32], [3.0]]));
+//! let (mut line, mut sgd) = (Linear::new(1, 1, &mut Rng::new(0)), Sgd::new(0.5));
+//! for _ in 0..100 {
+//!     let loss = mse_loss(&line.forward(&x), &y);
+//!     sgd.step(&mut line, &loss.backward());
+//! }
+//! assert!((line.weight.item() - 2.0).abs() < 1e-4);
+//! ```
+
+// The derive names this crate, here as everywhere.
+extern crate self as backedge_nn;
+
+mod atomic;
+mod dropout;
+pub mod init;
+mod linear;
+mod mlp;
+mod module;
+mod optimizer;
+mod weights;
+
+pub use atomic::write_atomically;
+#[doc(no_inline)]
+pub use backedge_autograd::{Tensor, cross_entropy, mse_loss, nll_loss};
+pub use backedge_derive::Module;
+pub use dropout::{Dropout, Mode};
+pub use linear::Linear;
+pub use mlp::{Activation, Mlp};
+pub use module::{Module, Named, child_key};
+pub use optimizer::{Adam, Optimizer, Sgd};
+pub use weights::{Weights, WeightsError};

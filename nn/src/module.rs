@@ -1,0 +1,220 @@
+//! Things that hold named tensors.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use backedge_autograd::kernels::{Array, Dims};
+use backedge_autograd::{DType, Gradients, Tensor};
+
+use crate::{Activation, Weights, WeightsError};
+
+/// Values under keys such as `convs.0.lin.weight`.
+pub type Named<T> = Vec<(String, T)>;
+
+/// A model or a part of one. [Derive](macro@crate::Module) it.
+///
+/// Its tracked tensors are *parameters*, which optimisers train. Its other tensors are *state*,
+/// which is saved and loaded too. To tie two parameters, make one a clone of the other; to freeze
+/// one, `detach` it.
+///
+/// ```
+/// use backedge_autograd::Rng;
+/// use backedge_nn::{Linear, Module};
+///
+/// #[derive(Module)]
+/// struct Net {
+///     layers: Vec<Linear>,
+///     temperature: f64,
+/// }
+///
+/// let net = Net { layers: vec![Linear::new(3, 2, &mut Rng::new(0))], temperature: 1.0 };
+/// let keys: Vec<_> = net.parameters().into_iter().map(|(key, _)| key).collect();
+/// assert_eq!(keys, ["layers.0.weight", "layers.0.bias"]);
+/// ```
+#[diagnostic::on_unimplemented(note = "mark a field that holds no weights `#[module(skip)]`")]
+pub trait Module {
+    /// Appends each tensor to `found`, under a [child](child_key) of `key`.
+    fn collect<'a>(&'a self, key: &str, found: &mut Named<&'a Tensor>);
+
+    /// As [`Self::collect`], in the same order.
+    fn collect_mut<'a>(&'a mut self, key: &str, found: &mut Named<&'a mut Tensor>);
+
+    /// The parameters and the state.
+    fn tensors(&self) -> Named<&Tensor> {
+        let mut found = Vec::new();
+        self.collect("", &mut found);
+        found
+    }
+
+    /// The parameters and the state, to change.
+    fn tensors_mut(&mut self) -> Named<&mut Tensor> {
+        let mut found = Vec::new();
+        self.collect_mut("", &mut found);
+        found
+    }
+
+    /// The parameters. A tied one appears under each of its keys.
+    fn parameters(&self) -> Named<&Tensor> {
+        self.tensors().into_iter().filter(|(_, tensor)| tensor.is_tracked()).collect()
+    }
+
+    /// The keys of the parameters that the loss did not depend on.
+    fn without_gradient(&self, gradients: &Gradients) -> Vec<String> {
+        let unused = |(key, parameter)| gradients.stored(parameter).is_none().then_some(key);
+        self.parameters().into_iter().filter_map(unused).collect()
+    }
+
+    /// The module with its floating-point tensors converted. Its parameters get new ids.
+    #[track_caller]
+    fn to_dtype(mut self, dtype: DType) -> Self
+    where
+        Self: Sized,
+    {
+        assert!(dtype.is_float(), "to_dtype: a module cannot be {dtype}");
+        for_each_distinct(self.tensors_mut(), |_, tensor| {
+            if tensor.dtype().is_float() {
+                let values = tensor.values().to_array();
+                let cast = tensor.with_values(laid_out_like(&values, &values, dtype).into());
+                *tensor = if tensor.is_tracked() { cast.requires_grad() } else { cast };
+            }
+        });
+        self
+    }
+
+    /// A snapshot of every tensor, which later training does not change: PyTorch's `state_dict`. Of
+    /// a sparse matrix it holds the values.
+    fn weights(&self) -> Weights {
+        let snapshot = |(key, tensor): (_, &Tensor)| (key, tensor.values().detach());
+        Weights {
+            tensors: self.tensors().into_iter().map(snapshot).collect(),
+            ..Default::default()
+        }
+    }
+
+    /// Takes every tensor's values from `weights`, converting between floating-point types. If a key
+    /// is missing, unexpected or misshapen, nothing changes.
+    fn set_weights(&mut self, weights: &Weights) -> Result<(), WeightsError> {
+        weights.check_fit(&self.weights())?;
+        for_each_distinct(self.tensors_mut(), |key, tensor| {
+            tensor.update(|old| laid_out_like(&old, &weights.tensors[key].to_array(), old.dtype()));
+        });
+        Ok(())
+    }
+
+    /// Writes [`Self::weights`] as safetensors.
+    fn save(&self, path: impl AsRef<Path>) -> Result<(), WeightsError>
+    where
+        Self: Sized,
+    {
+        self.weights().save(path)
+    }
+
+    /// [`Self::set_weights`] from a safetensors file.
+    fn load(&mut self, path: impl AsRef<Path>) -> Result<(), WeightsError>
+    where
+        Self: Sized,
+    {
+        self.set_weights(&Weights::load(path)?)
+    }
+}
+
+/// `parent.child`, or whichever of the two is not empty.
+pub fn child_key(parent: &str, child: &str) -> String {
+    [parent, if parent.is_empty() || child.is_empty() { "" } else { "." }, child].concat()
+}
+
+/// Calls `change` once for each set of tied tensors, which stay tied.
+#[track_caller]
+pub(crate) fn for_each_distinct(
+    tensors: Named<&mut Tensor>,
+    mut change: impl FnMut(&str, &mut Tensor),
+) {
+    let mut groups: Vec<(String, &mut Tensor, Vec<&mut Tensor>)> = Vec::new();
+    let mut group_of = BTreeMap::new();
+    for (key, tensor) in tensors {
+        let group =
+            tensor.id().map_or(groups.len(), |id| *group_of.entry(id).or_insert(groups.len()));
+        let Some((first_key, first, twins)) = groups.get_mut(group) else {
+            groups.push((key, tensor, Vec::new()));
+            continue;
+        };
+        assert!(
+            first.values().to_array().is_same_view(&tensor.values().to_array()),
+            "`{first_key}` and `{key}` are clones of one parameter but were trained apart; \
+             call `requires_grad` on one to make it a parameter of its own"
+        );
+        twins.push(tensor);
+    }
+    for (key, first, mut twins) in groups {
+        // The twins let go of the storage, so that it can be changed in place.
+        twins.iter_mut().for_each(|twin| **twin = Tensor::default());
+        change(&key, first);
+        twins.into_iter().for_each(|twin| *twin = first.clone());
+    }
+}
+
+/// The permutation that undoes `order`.
+pub(crate) fn inverse(order: &[usize]) -> Dims {
+    let mut axes: Dims = (0..order.len()).collect();
+    axes.sort_by_key(|&axis| order[axis]);
+    axes
+}
+
+/// `values` as `dtype`, with their axes in memory in the order that `like` has.
+fn laid_out_like(like: &Array, values: &Array, dtype: DType) -> Array {
+    let order = like.memory_order();
+    values.permute(&order).cast(dtype).contiguous().permute(&inverse(&order))
+}
+
+impl Module for Tensor {
+    fn collect<'a>(&'a self, key: &str, found: &mut Named<&'a Tensor>) {
+        found.push((key.to_owned(), self));
+    }
+
+    fn collect_mut<'a>(&'a mut self, key: &str, found: &mut Named<&'a mut Tensor>) {
+        found.push((key.to_owned(), self));
+    }
+}
+
+/// The two expressions list the `(name, module)` pairs inside, shared and mutable.
+macro_rules! container {
+    ([$($generics:tt)*] $Type:ty, |$this:ident| $children:expr, $children_mut:expr) => {
+        impl<$($generics)*> Module for $Type {
+            fn collect<'a>(&'a self, key: &str, found: &mut Named<&'a Tensor>) {
+                let $this = self;
+                for (name, child) in $children {
+                    child.collect(&child_key(key, &name.to_string()), found);
+                }
+            }
+
+            fn collect_mut<'a>(&'a mut self, key: &str, found: &mut Named<&'a mut Tensor>) {
+                let $this = self;
+                for (name, child) in $children_mut {
+                    child.collect_mut(&child_key(key, &name.to_string()), found);
+                }
+            }
+        }
+    };
+}
+
+container!([M: Module] Vec<M>, |list| list.iter().enumerate(), list.iter_mut().enumerate());
+container!([M: Module, const N: usize] [M; N], |list| list.iter().enumerate(), list.iter_mut().enumerate());
+container!([M: Module] BTreeMap<String, M>, |map| map, map);
+container!([M: Module] Option<M>, |option| [""].iter().zip(option), [""].iter().zip(option));
+container!([M: Module + ?Sized] Box<M>, |boxed| [("", &**boxed)], [("", &mut **boxed)]);
+container!([M: Module + ?Sized] &mut M, |module| [("", &**module)], [("", &mut **module)]);
+container!([A: Module, B: Module] (A, B),
+    |pair| [(0, &pair.0 as &dyn Module), (1, &pair.1)],
+    [(0, &mut pair.0 as &mut dyn Module), (1, &mut pair.1)]);
+
+macro_rules! without_tensors {
+    ($($Type:ty),*) => {$(
+        impl Module for $Type {
+            fn collect<'a>(&'a self, _: &str, _: &mut Named<&'a Tensor>) {}
+
+            fn collect_mut<'a>(&'a mut self, _: &str, _: &mut Named<&'a mut Tensor>) {}
+        }
+    )*};
+}
+
+without_tensors!(bool, usize, u32, u64, i32, i64, f32, f64, String, DType, Activation);

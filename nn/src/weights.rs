@@ -1,0 +1,114 @@
+//! Named tensors, in memory and as safetensors files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use backedge_autograd::kernels::Array;
+use backedge_autograd::{DType, Tensor};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensorError, SafeTensors};
+
+use crate::write_atomically;
+
+const _: () = assert!(cfg!(target_endian = "little"), "safetensors are little-endian");
+
+const DTYPES: [(DType, Dtype); 9] = [
+    (DType::Bool, Dtype::BOOL),
+    (DType::U8, Dtype::U8),
+    (DType::I32, Dtype::I32),
+    (DType::U32, Dtype::U32),
+    (DType::I64, Dtype::I64),
+    (DType::F16, Dtype::F16),
+    (DType::BF16, Dtype::BF16),
+    (DType::F32, Dtype::F32),
+    (DType::F64, Dtype::F64),
+];
+
+/// Why weights could not be read, written or used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its fields")]
+pub enum WeightsError {
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: io::Error },
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("{} is not a whole safetensors file: {cause}", path.display())]
+    Damaged { path: PathBuf, cause: String },
+    #[error("the tensor `{key}` has the unsupported type {dtype}")]
+    Unsupported { key: String, dtype: String },
+    #[error("the weights have no `{key}`")]
+    Missing { key: String },
+    #[error("the weights have `{key}`, which the model does not")]
+    Unexpected { key: String },
+    #[error("`{key}` is {found} in the weights, but {expected} in the model")]
+    Mismatch { key: String, found: String, expected: String },
+}
+
+/// Tensors by key, as a safetensors file holds them.
+#[derive(Clone, Debug, Default)]
+pub struct Weights {
+    /// The tensors, untracked.
+    pub tensors: BTreeMap<String, Tensor>,
+    /// Free text.
+    pub metadata: BTreeMap<String, String>,
+}
+
+impl Weights {
+    /// Reads a safetensors file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, WeightsError> {
+        let path = path.as_ref().to_owned();
+        let bytes =
+            fs::read(&path).map_err(|cause| WeightsError::Read { path: path.clone(), cause })?;
+        let damaged = |cause: String| WeightsError::Damaged { path: path.clone(), cause };
+        let invalid = |error: SafeTensorError| damaged(error.to_string());
+        let (_, header) = SafeTensors::read_metadata(&bytes).map_err(invalid)?;
+        let mut weights = Self::default();
+        weights.metadata.extend(header.metadata().clone().unwrap_or_default());
+        for (key, view) in SafeTensors::deserialize(&bytes).map_err(invalid)?.tensors() {
+            let Some(&(dtype, _)) = DTYPES.iter().find(|(_, stored)| *stored == view.dtype())
+            else {
+                return Err(WeightsError::Unsupported { key, dtype: view.dtype().to_string() });
+            };
+            let array = Array::from_bytes(view.data(), view.shape(), dtype);
+            let array = array.ok_or_else(|| damaged(format!("`{key}` does not fill its shape")))?;
+            weights.tensors.insert(key, array.into());
+        }
+        Ok(weights)
+    }
+
+    /// Writes a safetensors file, [atomically](write_atomically).
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), WeightsError> {
+        let arrays: Vec<Array> = self.tensors.values().map(|x| x.to_array().contiguous()).collect();
+        let views = arrays.iter().map(|array| {
+            let stored =
+                DTYPES.iter().find(|(dtype, _)| *dtype == array.dtype()).expect("all are listed");
+            TensorView::new(stored.1, array.shape().into(), array.as_bytes())
+                .expect("the bytes fit")
+        });
+        let metadata =
+            (!self.metadata.is_empty()).then(|| self.metadata.clone().into_iter().collect());
+        let bytes = safetensors::serialize(self.tensors.keys().zip(views), metadata);
+        write_atomically(path.as_ref(), |file| file.write_all(&bytes.map_err(io::Error::other)?))
+            .map_err(|cause| WeightsError::Write { path: path.as_ref().to_owned(), cause })
+    }
+
+    /// Whether these can stand in for a model's `own`.
+    pub(crate) fn check_fit(&self, own: &Self) -> Result<(), WeightsError> {
+        for (key, expected) in &own.tensors {
+            let found =
+                self.tensors.get(key).ok_or_else(|| WeightsError::Missing { key: key.clone() })?;
+            let converts = found.dtype().is_float() && expected.dtype().is_float();
+            if found.shape() != expected.shape() || !(converts || found.dtype() == expected.dtype())
+            {
+                let (key, found, expected) = (key.clone(), found.summary(), expected.summary());
+                return Err(WeightsError::Mismatch { key, found, expected });
+            }
+        }
+        match self.tensors.keys().find(|key| !own.tensors.contains_key(*key)) {
+            Some(key) => Err(WeightsError::Unexpected { key: key.clone() }),
+            None => Ok(()),
+        }
+    }
+}

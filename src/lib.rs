@@ -1,0 +1,24 @@
+#![doc = include_str!("../docs/library.md")]
+
+pub use backedge_autograd as autograd;
+pub use backedge_graph as graph;
+pub use backedge_kernels as kernels;
+pub use backedge_nn as nn;
+
+/// What most programs need.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use crate::autograd::{
+        DType, Device, Gradients, Keep, Pointwise, Rng, Tensor, grad, jvp, no_grad, vjp,
+    };
+    #[doc(no_inline)]
+    pub use crate::graph::{
+        Aggregation, FeatureScaling, GatConv, GcnConv, Graph, ModelKind, NodeClassifier, NodeData,
+        SageConv, Training,
+    };
+    #[doc(no_inline)]
+    pub use crate::nn::{
+        Adam, Dropout, Linear, Mlp, Mode, Module, Optimizer, Sgd, cross_entropy, init, mse_loss,
+        nll_loss,
+    };
+}
