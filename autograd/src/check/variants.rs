@@ -9,7 +9,9 @@ use crate::{DType, Rng, Tensor};
 const DTYPES: [(DType, f64); 4] =
     [(DType::F64, 1e-12), (DType::F32, 2e-5), (DType::F16, 1.2e-2), (DType::BF16, 1e-1)];
 
-const LAYOUTS: [(&str, fn(&Tensor) -> Tensor); 3] =
+type Arrange = fn(&Tensor) -> Tensor;
+
+const LAYOUTS: [(&str, Arrange); 3] =
     [("contiguous", Tensor::clone), ("column-major", column_major), ("strided", strided)];
 
 pub(super) fn check(function: &Function, inputs: &[Tensor], rng: &mut Rng) -> Result<(), String> {

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
-use backedge_kernels::Binary;
+use backedge_kernels::{Binary, Side};
 
 use super::binary::binary;
 use crate::check::Samples;
@@ -43,21 +43,24 @@ macro_rules! operator {
 }
 
 operator!(Add add, AddAssign add_assign, |x, s| x.shift(s), x.shift(s));
-operator!(Sub sub, SubAssign sub_assign, |x, s| x.shift(-s), scalar_for("sub", &x, s) - x);
+operator!(Sub sub, SubAssign sub_assign, |x, s| x.shift(-s), with_scalar(Binary::Sub, Side::Left, s, x));
 operator!(Mul mul, MulAssign mul_assign, |x, s| x.scale(s), x.scale(s));
-operator!(Div div, DivAssign div_assign, |x, s| divide(x.into(), s), scalar_for("div", &x, s) / x);
+operator!(Div div, DivAssign div_assign, |x, s| with_scalar(Binary::Div, Side::Right, s, x), with_scalar(Binary::Div, Side::Left, s, x));
 
+/// `op` of `x` and a scalar on `side`. Refuses integers, to which the scalar would be truncated.
 #[track_caller]
-fn divide(x: Tensor, divisor: f64) -> Tensor {
-    let divisor = scalar_for("div", &x, divisor);
-    x / divisor
-}
-
-/// Refuses integers, to which the scalar would be truncated.
-#[track_caller]
-fn scalar_for(op: &str, x: &Tensor, value: f64) -> Tensor {
-    assert!(x.dtype().is_float(), "{op}: needs floating-point values, not {}", x.summary());
-    x.constant(value)
+fn with_scalar(op: Binary, side: Side, scalar: f64, x: impl Into<Tensor>) -> Tensor {
+    let x = x.into();
+    assert!(
+        x.dtype().is_float(),
+        "{}: needs floating-point values, not {}",
+        op.name(),
+        x.summary()
+    );
+    match (side, x.constant(scalar)) {
+        (Side::Left, scalar) => binary(op, scalar, x),
+        (Side::Right, scalar) => binary(op, x, scalar),
+    }
 }
 
 impl Neg for Tensor {
