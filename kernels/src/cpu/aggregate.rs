@@ -52,6 +52,8 @@ pub(super) struct Aggregation<'a, T, const K: usize> {
     pub heads: usize,
     pub head_width: usize,
     pub onto: Onto<'a, T>,
+    /// From one row of the output to the next.
+    pub out_stride: usize,
 }
 
 impl<T: Float, const K: usize> Aggregation<'_, T, K> {
@@ -60,7 +62,9 @@ impl<T: Float, const K: usize> Aggregation<'_, T, K> {
     pub unsafe fn run(&self, isa: Isa, out: [&mut [T]; K]) {
         let (rows, width) = (self.offsets.len() - 1, self.heads * self.head_width);
         let entries = (self.offsets[rows] - self.offsets[0]) as usize;
-        assert!(out.iter().all(|out| out.len() == rows * width));
+        assert!(
+            rows == 0 || out.iter().all(|out| out.len() >= (rows - 1) * self.out_stride + width)
+        );
         assert!(self.weights.iter().flatten().all(|set| set.len() >= entries * self.heads));
         assert!(!matches!(self.onto, Onto::Row(row) if row.len() < width));
         let out = out.map(<[T]>::as_mut_ptr);
@@ -85,21 +89,19 @@ impl<T: Float, const K: usize> Aggregation<'_, T, K> {
                 let fitting = (head_vectors - done).min(registers);
                 let vectors = if fitting == 16 { 16 } else { fitting.min(8) };
                 macro_rules! choose {
-                    ($(($group:literal, $vectors:literal))*) => {
+                    ($($group:literal: $($vectors:literal)*;)*) => {
                         match (group, vectors) {
-                            $(($group, $vectors) if $group * $vectors <= registers => {
+                            $($(($group, $vectors) if $group * $vectors <= registers => {
                                 // SAFETY: the promise of `run`; the strip is inside the row.
                                 simd.vectorize(inlined!(|| unsafe {
                                     self.strip::<S, $group, $vectors>(simd, head, done * lanes, out)
                                 }))
-                            })*
+                            })*)*
                             _ => unreachable!(),
                         }
                     };
                 }
-                choose!((1, 1)(1, 2)(1, 3)(1, 4)(1, 5)(1, 6)(1, 7)(1, 8)(1, 16)(2, 1)(4, 1)(8, 1)(
-                    2, 2
-                )(4, 2));
+                choose! { 1: 1 2 3 4 5 6 7 8 16; 2: 1 2; 4: 1 2; 8: 1; }
                 done += vectors;
             }
             head += group;
@@ -116,7 +118,7 @@ impl<T: Float, const K: usize> Aggregation<'_, T, K> {
         column: usize,
         out: [*mut T; K],
     ) {
-        let Self { offsets, indices, heads, head_width, .. } = *self;
+        let Self { offsets, indices, heads, head_width, out_stride, .. } = *self;
         let (lanes, width) = (Vector::<T, S>::LANES, heads * head_width);
         let last_lanes = (head_width - column - (VECTORS - 1) * lanes).min(lanes);
         let first_column = head * head_width + column;
@@ -170,7 +172,7 @@ impl<T: Float, const K: usize> Aggregation<'_, T, K> {
                     }
                 }
                 for k in 0..K {
-                    let out = out[k].add(row * width + first_column);
+                    let out = out[k].add(row * out_stride + first_column);
                     let addend = onto.for_row(out);
                     for h in 0..HEADS {
                         for v in 0..VECTORS {

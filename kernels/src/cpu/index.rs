@@ -1,5 +1,6 @@
 //! Copying rows.
 
+use super::isa::inlined_local;
 use super::parallel;
 use super::vector::{LINE, prefetch};
 use crate::dtype::with_element;
@@ -27,27 +28,46 @@ pub(super) fn gather<T: Element>(x: &Array, indices: &Array) -> Array {
 }
 
 fn gather_by<T: Element, K: Element>(x: &Array, indices: &[K]) -> Array {
-    const AHEAD: usize = 8;
     let (width, stride) = (x.shape()[1], x.strides()[0]);
-    let values = &x.storage::<T>()[x.layout().offset..];
-    let start_of = |index: &K| index.to_i64() as usize * stride;
+    let table = &x.storage::<T>()[x.layout().offset..];
     let mut out = Array::unfilled(&[indices.len(), width], T::DTYPE);
     let task = (TASK / width.max(1)).max(1) * width;
     parallel::for_each_chunk(out.as_mut_slice::<T>(), task, |start, rows| {
-        let indices = &indices[start / width..];
-        if width == 1 {
-            rows.iter_mut().zip(indices).for_each(|(slot, i)| *slot = values[start_of(i)]);
-            return;
-        }
-        for (i, row) in rows.chunks_exact_mut(width).enumerate() {
-            if let Some(later) = indices.get(i + AHEAD) {
-                let later = &values[start_of(later)..][..width];
-                later.iter().step_by(LINE / size_of::<T>()).take(8).for_each(|line| prefetch(line));
-            }
-            row.copy_from_slice(&values[start_of(&indices[i])..][..width]);
-        }
+        copy_rows(table, stride, width, &indices[start / width..], rows);
     });
     out
+}
+
+/// Fills `out` with the rows of `table` at `indices`. Rows are `width > 0` long and `stride` apart.
+pub(super) fn copy_rows<T: Copy, K: Element>(
+    table: &[T],
+    stride: usize,
+    width: usize,
+    indices: &[K],
+    out: &mut [T],
+) {
+    const AHEAD: usize = 8;
+    let row_at = |index: &K, width: usize| &table[index.to_i64() as usize * stride..][..width];
+    // A constant width makes the copy an instruction or two instead of a call.
+    let mut narrow = inlined_local!(|width: usize| {
+        for (row, index) in out.chunks_exact_mut(width).zip(indices) {
+            row.copy_from_slice(row_at(index, width));
+        }
+    });
+    match width {
+        1 => return narrow(1),
+        2 => return narrow(2),
+        4 => return narrow(4),
+        8 => return narrow(8),
+        _ => {}
+    }
+    for (i, row) in out.chunks_exact_mut(width).enumerate() {
+        if let Some(later) = indices.get(i + AHEAD) {
+            let lines = row_at(later, width).iter().step_by(LINE / size_of::<T>());
+            lines.take(8).for_each(|line| prefetch(line));
+        }
+        row.copy_from_slice(row_at(&indices[i], width));
+    }
 }
 
 pub(super) fn concatenate<T: Element>(parts: &[Array]) -> Array {

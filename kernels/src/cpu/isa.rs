@@ -65,6 +65,16 @@ impl Isa {
         Self::at_most(CEILING.get())
     }
 
+    /// The narrowest set, up to this one, whose vectors hold `bytes`: a masked access costs as much
+    /// as a whole one, and more often crosses a cache line.
+    pub fn fitting(self, bytes: usize) -> Self {
+        match bytes {
+            ..=16 => Self::at_most(InstructionSet::Baseline),
+            17..=32 => Self::at_most(self.name().min(InstructionSet::Avx2)),
+            _ => self,
+        }
+    }
+
     fn best() -> Self {
         Self::at_most(InstructionSet::Avx512)
     }

@@ -18,6 +18,7 @@ mod softmax;
 mod spmm;
 mod spmm_max;
 mod staging;
+mod sweep;
 mod vector;
 
 use backedge_formulas::optimiser::Adam;

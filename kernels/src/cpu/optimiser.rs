@@ -3,9 +3,9 @@
 use backedge_formulas::optimiser::Adam;
 use fearless_simd::Simd;
 
-use super::isa::{Isa, inlined, inlined_local, vectorise};
+use super::isa::{Isa, inlined_local, vectorise};
 use super::parallel::{self, Disjoint};
-use super::vector::{Float, Vector};
+use super::vector::{Float, Vector, steps};
 use crate::{AdamState, Array};
 
 pub(super) fn adam<T: Float>(
@@ -39,15 +39,12 @@ fn update<T: Float, S: Simd>(
     gradient: &[T],
 ) {
     let (step_size, correction) = (Vector::splat(simd, step_size), Vector::splat(simd, correction));
-    Vector::<T, S>::steps(
-        gradient.len(),
-        inlined!(|at, lanes| {
-            let read = inlined_local!(|values: &[T]| Vector::read(simd, values, at, lanes));
-            let old = [read(parameter), read(mean), read(square)];
-            let new = rule.update(old, read(gradient), step_size, correction);
-            new[0].write(parameter, at, lanes);
-            new[1].write(mean, at, lanes);
-            new[2].write(square, at, lanes);
-        }),
-    );
+    steps!(T, S, gradient.len(), |at, lanes| {
+        let read = inlined_local!(|values: &[T]| Vector::read(simd, values, at, lanes));
+        let old = [read(parameter), read(mean), read(square)];
+        let new = rule.update(old, read(gradient), step_size, correction);
+        new[0].write(parameter, at, lanes);
+        new[1].write(mean, at, lanes);
+        new[2].write(square, at, lanes);
+    });
 }

@@ -7,7 +7,7 @@ use super::isa::{Isa, inlined, inlined_local, vectorise};
 use super::parallel::Disjoint;
 use super::random::{MaskBits, blank_mask};
 use super::staging::{Run, for_each_run};
-use super::vector::{Float, Vector};
+use super::vector::{Float, Vector, steps};
 use crate::pointwise::Pointwise;
 use crate::{Array, Element, Mask, Side, Unary};
 
@@ -84,12 +84,9 @@ pub(crate) fn unary_slope(op: Unary, read: f64) -> f64 {
 fn signs<T: Float, S: Simd>(simd: S, x: &[T], words: &mut [u32]) {
     let word = inlined_local!(|x: &[T]| {
         let mut bits = 0;
-        Vector::<T, S>::steps(
-            x.len(),
-            inlined!(|at, lanes| {
-                bits |= Vector::read(simd, x, at, lanes).positive_bits() << at;
-            }),
-        );
+        steps!(T, S, x.len(), |at, lanes| {
+            bits |= Vector::read(simd, x, at, lanes).positive_bits() << at;
+        });
         bits as u32
     });
     let (whole, rest) = x.as_chunks::<32>();
@@ -109,19 +106,16 @@ fn map<T: Float, S: Simd, const N: usize>(
     value: impl Fn(usize, [Vector<T, S>; N]) -> Vector<T, S>,
 ) {
     let Run { start, len, inputs, out } = *run;
-    Vector::<T, S>::steps(
-        len,
-        inlined!(|at, lanes| {
-            let mut operands = [Vector::zero(simd); N];
-            // SAFETY: a run's pointers are valid for its length.
-            unsafe {
-                for (operand, input) in operands.iter_mut().zip(inputs) {
-                    *operand = Vector::load_first(simd, input.add(at), lanes);
-                }
-                value(start + at, operands).store_first(out.add(at), lanes);
+    steps!(T, S, len, |at, lanes| {
+        let mut operands = [Vector::zero(simd); N];
+        // SAFETY: a run's pointers are valid for its length.
+        unsafe {
+            for (operand, input) in operands.iter_mut().zip(inputs) {
+                *operand = Vector::load_first(simd, input.add(at), lanes);
             }
-        }),
-    );
+            value(start + at, operands).store_first(out.add(at), lanes);
+        }
+    });
 }
 
 struct Value<'a, T>(Isa, &'a Run<T>);

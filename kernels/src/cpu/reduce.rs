@@ -3,9 +3,9 @@
 use backedge_formulas::Arithmetic;
 use fearless_simd::Simd;
 
-use super::isa::{Isa, inlined, inlined_local, vectorise};
+use super::isa::{Isa, inlined_local, vectorise};
 use super::parallel;
-use super::vector::{Float, Vector};
+use super::vector::{Float, Vector, steps};
 use crate::{Array, DType, Element, Reduction};
 
 const TASK: usize = 1 << 14;
@@ -60,12 +60,9 @@ fn fold<T: Float, S: Simd>(simd: S, op: Reduction, values: &[T], result: &mut [T
             total = combine(total, four(group, 0, lanes, lanes));
         }
         let rest = groups.remainder();
-        Vector::<T, S>::steps(
-            rest.len(),
-            inlined!(|at, lanes| {
-                total = combine(total, Vector::read(simd, rest, at, lanes).pad(lanes, identity));
-            }),
-        );
+        steps!(T, S, rest.len(), |at, lanes| {
+            total = combine(total, Vector::read(simd, rest, at, lanes).pad(lanes, identity));
+        });
         result[0] = match op {
             Reduction::Sum => total.sum(),
             Reduction::Max => total.largest(),
@@ -76,20 +73,17 @@ fn fold<T: Float, S: Simd>(simd: S, op: Reduction, values: &[T], result: &mut [T
     let (first, rest) = values.split_at(width);
     result.copy_from_slice(first);
     for group in rest.chunks(4 * width) {
-        Vector::<T, S>::steps(
-            width,
-            inlined!(|at, lanes| {
-                let mut total = Vector::read(simd, result, at, lanes);
-                if group.len() == 4 * width {
-                    total = combine(total, four(group, at, width, lanes));
-                } else {
-                    for row in group.chunks_exact(width) {
-                        total = combine(total, Vector::read(simd, row, at, lanes));
-                    }
+        steps!(T, S, width, |at, lanes| {
+            let mut total = Vector::read(simd, result, at, lanes);
+            if group.len() == 4 * width {
+                total = combine(total, four(group, at, width, lanes));
+            } else {
+                for row in group.chunks_exact(width) {
+                    total = combine(total, Vector::read(simd, row, at, lanes));
                 }
-                total.write(result, at, lanes);
-            }),
-        );
+            }
+            total.write(result, at, lanes);
+        });
     }
 }
 

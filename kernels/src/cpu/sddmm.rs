@@ -3,9 +3,9 @@
 use backedge_formulas::Machine;
 use fearless_simd::Simd;
 
-use super::isa::{Isa, inlined, inlined_local, vectorise};
+use super::isa::{Isa, inlined_local, vectorise};
 use super::parallel;
-use super::vector::{Float, LINE, Vector, prefetch};
+use super::vector::{Float, LINE, Vector, prefetch, steps};
 use crate::Array;
 use crate::sparse::Csr;
 
@@ -38,16 +38,13 @@ pub(super) fn dots<T: Float, S: Simd>(simd: S, a: &[T], b: &[T], len: usize, out
     assert!(a.len().min(b.len()) >= out.len() * len);
     for (k, slot) in out.iter_mut().enumerate() {
         let mut sum = Vector::<T, S>::zero(simd);
-        Vector::<T, S>::steps(
-            len,
-            inlined!(|at, lanes| {
-                // SAFETY: both lengths were checked above.
-                let read = inlined_local!(|x: &[T]| unsafe {
-                    Vector::load_first(simd, x.as_ptr().add(k * len + at), lanes)
-                });
-                sum = read(a).mul_add(read(b), sum);
-            }),
-        );
+        steps!(T, S, len, |at, lanes| {
+            // SAFETY: both lengths were checked above.
+            let read = inlined_local!(|x: &[T]| unsafe {
+                Vector::load_first(simd, x.as_ptr().add(k * len + at), lanes)
+            });
+            sum = read(a).mul_add(read(b), sum);
+        });
         *slot = sum.sum();
     }
 }

@@ -8,7 +8,7 @@ use backedge_formulas::{Arithmetic, Real};
 use fearless_simd::Simd;
 
 use super::isa::{Isa, inlined, inlined_local, vectorise};
-use super::vector::{Float, Vector};
+use super::vector::{Float, Vector, steps};
 use crate::memory::Scratch;
 
 /// How a buffer divides into runs. A run has one *slot* for each head, for its totals.
@@ -38,21 +38,27 @@ pub(super) struct Run<S> {
 }
 
 impl<S: Simd> Run<S> {
-    /// Calls `step(at, lanes)` for each vector of the run.
+    /// The position and the number of lanes of each vector of the run.
     #[inline(always)]
-    pub fn for_each(self, mut step: impl FnMut(usize, usize)) {
-        let mut at = self.start;
-        while at < self.end {
-            step(at, self.heads.unwrap_or(self.step.min(self.end - at)));
-            at += self.step;
-        }
+    pub fn steps(self) -> impl Iterator<Item = (usize, usize)> {
+        let mut next = self.start;
+        std::iter::from_fn(inlined!(move || {
+            let at = next;
+            next += self.step;
+            if at >= self.end {
+                return None;
+            }
+            Some((at, self.heads.unwrap_or(self.step.min(self.end - at))))
+        }))
     }
 
     /// Each head's sum of `term`, which must be zero beyond its lanes, in the lanes of that head.
     #[inline(always)]
     pub fn sum<T: Float>(self, term: impl Fn(usize, usize) -> Vector<T, S>) -> Vector<T, S> {
         let mut sum = Vector::zero(self.simd);
-        self.for_each(inlined!(|at, lanes| sum = sum + term(at, lanes)));
+        for (at, lanes) in self.steps() {
+            sum = sum + term(at, lanes);
+        }
         if self.heads.is_some() { sum } else { Vector::splat(self.simd, sum.sum()) }
     }
 
@@ -60,10 +66,10 @@ impl<S: Simd> Run<S> {
     fn max<T: Float>(self, values: &[T]) -> Vector<T, S> {
         let lowest = Vector::splat(self.simd, T::from_f64(f64::NEG_INFINITY));
         let mut max = lowest;
-        self.for_each(inlined!(|at, lanes| {
+        for (at, lanes) in self.steps() {
             let x = Vector::read(self.simd, values, at, lanes);
             max = max.quick_max(if self.heads.is_some() { x } else { x.pad(lanes, lowest) });
-        }));
+        }
         let max = if self.heads.is_some() { max } else { Vector::splat(self.simd, max.largest()) };
         // With nothing but -inf, any finite shift gives zeros.
         Vector::select(max.equal(lowest), max.constant(0.0), max)
@@ -84,6 +90,16 @@ impl<S: Simd> Run<S> {
     }
 }
 
+/// Runs `$body` for each [`Run`] of `$segments`, vectorised.
+macro_rules! for_each_run {
+    ($isa:expr, $segments:expr, $T:ty, |$simd:ident, $run:ident| $body:expr) => {
+        $crate::cpu::isa::vectorise!($segments.suitable::<$T>($isa), |$simd| {
+            $segments.visit_runs::<$T, _>($simd, $crate::cpu::isa::inlined!(|$run| $body))
+        })
+    };
+}
+pub(super) use for_each_run;
+
 impl Segments<'_> {
     /// The length of the buffer.
     pub fn len(self) -> usize {
@@ -102,8 +118,16 @@ impl Segments<'_> {
         }
     }
 
+    /// With several heads, vectors no wider than those need.
+    pub fn suitable<T>(self, isa: Isa) -> Isa {
+        match self {
+            Self::Entries { heads, .. } if heads > 1 => isa.fitting(heads * size_of::<T>()),
+            _ => isa,
+        }
+    }
+
     #[inline(always)]
-    pub fn for_each_run<T: Float, S: Simd>(self, simd: S, mut visit: impl FnMut(Run<S>)) {
+    pub fn visit_runs<T: Float, S: Simd>(self, simd: S, mut visit: impl FnMut(Run<S>)) {
         let lanes = Vector::<T, S>::LANES;
         let bound = inlined_local!(|run: usize| match self {
             Self::Rows { width, .. } => run * width,
@@ -131,15 +155,10 @@ impl Segments<'_> {
 
     /// Each run's sum, in its slots.
     pub fn sums<T: Float>(self, isa: Isa, values: &[T], sums: &mut [T]) {
-        vectorise!(isa, |simd| self.for_each_run::<T, _>(
-            simd,
-            inlined!(|run| {
-                run.set_slots(
-                    sums,
-                    run.sum(inlined!(|at, lanes| Vector::read(simd, values, at, lanes))),
-                );
-            })
-        ));
+        for_each_run!(isa, self, T, |simd, run| {
+            let sum = run.sum(inlined!(|at, lanes| Vector::read(simd, values, at, lanes)));
+            run.set_slots(sums, sum);
+        });
     }
 }
 
@@ -160,40 +179,28 @@ impl<'a, T: Float> Exponentials<'a, T> {
         let [mut values, mut maxima, mut sums] =
             [segments.len(), segments.slots(), segments.slots()].map(Scratch::<T>::new);
         let (shifted, slots) = (&mut values[..], &mut maxima[..]);
-        vectorise!(isa, |simd| segments.for_each_run::<T, _>(
-            simd,
-            inlined!(|run| {
-                let max = run.max(x);
-                run.set_slots(slots, max);
-                run.for_each(inlined!(|at, lanes| {
-                    (Vector::read(simd, x, at, lanes) - max).write(shifted, at, lanes);
-                }));
-            })
-        ));
+        for_each_run!(isa, segments, T, |simd, run| {
+            let max = run.max(x);
+            run.set_slots(slots, max);
+            for (at, lanes) in run.steps() {
+                (Vector::read(simd, x, at, lanes) - max).write(shifted, at, lanes);
+            }
+        });
         vectorise!(isa, |simd| map_in_place(simd, &mut values, inlined!(|x| x.exp())));
         segments.sums(isa, &values, &mut sums);
-        vectorise!(isa, |simd| map_in_place(
-            simd,
-            &mut sums,
-            inlined!(|sum| {
-                Vector::select(sum.equal(sum.constant(0.0)), sum.constant(1.0), sum)
-            })
-        ));
+        sums.iter_mut().for_each(|sum| *sum = if *sum == T::ZERO { T::ONE } else { *sum });
         Self { isa, segments, values, maxima, sums }
     }
 
     /// Writes the softmax times `factor`.
     pub fn normalise(&self, factor: T, out: &mut [T]) {
         let (values, sums) = (&self.values[..], &self.sums[..]);
-        vectorise!(self.isa, |simd| self.segments.for_each_run::<T, _>(
-            simd,
-            inlined!(|run| {
-                let scale = Vector::splat(simd, factor) / run.slots(sums);
-                run.for_each(inlined!(|at, lanes| {
-                    (Vector::read(simd, values, at, lanes) * scale).write(out, at, lanes);
-                }));
-            })
-        ));
+        for_each_run!(self.isa, self.segments, T, |simd, run| {
+            let scale = Vector::splat(simd, factor) / run.slots(sums);
+            for (at, lanes) in run.steps() {
+                (Vector::read(simd, values, at, lanes) * scale).write(out, at, lanes);
+            }
+        });
     }
 
     /// The maxima, and the logarithms of the sums.
@@ -209,10 +216,7 @@ fn map_in_place<T: Float, S: Simd>(
     values: &mut [T],
     map: impl Fn(Vector<T, S>) -> Vector<T, S>,
 ) {
-    Vector::<T, S>::steps(
-        values.len(),
-        inlined!(|at, lanes| {
-            map(Vector::read(simd, values, at, lanes)).write(values, at, lanes);
-        }),
-    );
+    steps!(T, S, values.len(), |at, lanes| {
+        map(Vector::read(simd, values, at, lanes)).write(values, at, lanes);
+    });
 }

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::aggregate::for_each_row_range;
-use super::isa::{Isa, inlined, inlined_local, vectorise};
+use super::isa::{Isa, inlined_local};
 use super::parallel::{self, Disjoint};
-use super::segments::{Exponentials, Segments};
+use super::segments::{Exponentials, Segments, for_each_run};
 use super::vector::{Float, Vector};
 use crate::memory::Scratch;
 use crate::sparse::Csr;
@@ -22,15 +22,12 @@ pub(super) fn forward<T: Float>(kind: Softmax, x: &Array) -> Array {
             return exponentials.normalise(T::ONE, out);
         }
         let [maxima, log_sums] = exponentials.into_logarithms();
-        vectorise!(isa, |simd| rows.for_each_run::<T, _>(
-            simd,
-            inlined!(|run| {
-                let (max, log_sum) = (run.slots(&maxima), run.slots(&log_sums));
-                run.for_each(inlined!(|at, lanes| {
-                    (Vector::read(simd, x, at, lanes) - max - log_sum).write(out, at, lanes);
-                }));
-            })
-        ));
+        for_each_run!(isa, rows, T, |simd, run| {
+            let (max, log_sum) = (run.slots(&maxima), run.slots(&log_sums));
+            for (at, lanes) in run.steps() {
+                (Vector::read(simd, x, at, lanes) - max - log_sum).write(out, at, lanes);
+            }
+        });
     })
 }
 
@@ -82,21 +79,16 @@ pub(super) fn cross_entropy_gradient<T: Float>(logits: &Array, labels: &Array, g
 
 /// `p (g - sum(p g))` for probabilities `p`, and `g - p sum(g)` for their logarithms.
 fn pull_back<T: Float>(isa: Isa, kind: Softmax, rows: Segments, p: &[T], g: &[T], out: &mut [T]) {
-    vectorise!(isa, |simd| rows.for_each_run::<T, _>(
-        simd,
-        inlined!(|run| {
-            let read =
-                inlined_local!(|x: &[T], at: usize, lanes: usize| Vector::read(simd, x, at, lanes));
-            let term = inlined_local!(|at: usize, lanes: usize| match kind {
-                Softmax::Probabilities => read(p, at, lanes) * read(g, at, lanes),
-                Softmax::Logarithms => read(g, at, lanes),
-            });
-            let sum = run.sum(term);
-            run.for_each(inlined!(|at, lanes| {
-                (term(at, lanes) - read(p, at, lanes) * sum).write(out, at, lanes);
-            }));
-        })
-    ));
+    for_each_run!(isa, rows, T, |simd, run| {
+        let term = inlined_local!(|at: usize, lanes: usize| {
+            let g = Vector::read(simd, g, at, lanes);
+            if kind == Softmax::Logarithms { g } else { g * Vector::read(simd, p, at, lanes) }
+        });
+        let sum = run.sum(term);
+        for (at, lanes) in run.steps() {
+            (term(at, lanes) - Vector::read(simd, p, at, lanes) * sum).write(out, at, lanes);
+        }
+    });
 }
 
 /// Fills an array like the matrix `x`. Each task gets its rows and their range of elements.

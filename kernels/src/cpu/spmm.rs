@@ -6,10 +6,15 @@ use super::addend::{Onto, with_output};
 use super::aggregate::{Aggregation, for_each_row_range};
 use super::isa::Isa;
 use super::parallel::{self, Disjoint};
-use super::vector::Float;
+use super::vector::{Float, LINE};
 use crate::Array;
 use crate::memory::Scratch;
 use crate::sparse::Csr;
+
+/// The most of the table that can be counted on to stay in the last-level cache.
+const PANEL_BYTES: usize = 14 << 20;
+/// A panel pays for its copy if each of its rows is read this many times.
+const PANEL_READS: usize = 32;
 
 pub(super) fn spmm<T: Float>(
     csr: &Csr,
@@ -17,20 +22,35 @@ pub(super) fn spmm<T: Float>(
     x: &Array,
     addend: Option<Array>,
 ) -> Array {
-    let product = Product::<T> {
-        isa: Isa::current(),
-        csr,
-        values: values.map(Array::as_slice),
-        table: x.as_slice(),
-        heads: values.map_or(1, |values| values.shape()[1]),
-        width: x.shape()[1],
-    };
-    with_output([csr.shape()[0], product.width], addend, |out, onto| {
-        product.ordinary_rows(out, onto);
-        product.hubs(out, onto);
+    let (isa, stride) = (Isa::current(), x.shape()[1]);
+    let heads = values.map_or(1, |values| values.shape()[1]);
+    let values = values.map(Array::as_slice);
+    with_output([csr.shape()[0], stride], addend, |out, onto| {
+        let panel_width = if heads == 1 { panel_width::<T>(csr, stride) } else { stride };
+        for first in (0..stride).step_by(panel_width) {
+            let width = panel_width.min(stride - first);
+            let panel = x.narrow(1, first, width).contiguous();
+            let (table, onto) = (panel.as_slice(), onto.skip(first));
+            let product =
+                Product::<T> { isa, csr, values, table, heads, width, first, stride, onto };
+            product.ordinary_rows(out);
+            product.hubs(out);
+        }
     })
 }
 
+/// On a dense graph a table too large for the cache is taken a few columns at a time. Each sum keeps
+/// its order, so results do not depend on this.
+fn panel_width<T>(csr: &Csr, width: usize) -> usize {
+    let (sources, line) = (csr.shape()[1].max(1), LINE / size_of::<T>());
+    let fitting_lines = PANEL_BYTES / LINE / sources;
+    if csr.entries() < PANEL_READS * sources || fitting_lines < 2 {
+        return width;
+    }
+    width.div_ceil(width.div_ceil(fitting_lines * line)).next_multiple_of(line)
+}
+
+/// The columns `first..first + width` of a result with rows of `stride`.
 struct Product<'a, T> {
     isa: Isa,
     csr: &'a Csr,
@@ -38,25 +58,33 @@ struct Product<'a, T> {
     table: &'a [T],
     heads: usize,
     width: usize,
+    first: usize,
+    stride: usize,
+    onto: Onto<'a, T>,
 }
 
 impl<T: Float> Product<'_, T> {
-    fn ordinary_rows(&self, out: &mut [T], onto: Onto<T>) {
+    fn ordinary_rows(&self, out: &mut [T]) {
         let (hubs, out) = (self.csr.hubs(), Disjoint::new(out));
         let entries = ((1 << 17) / self.width).clamp(1024, 4096);
         for_each_row_range(self.csr, entries, |Range { mut start, end }| {
             let inside = hubs[hubs.partition_point(|&hub| hub < start)..].iter();
             for &stop in inside.take_while(|&&hub| hub < end).chain([&end]) {
-                // SAFETY: each row belongs to one task.
-                let out = unsafe { out.rows(&(start..stop), self.width) };
-                self.aggregate(&self.csr.offsets()[start..=stop], onto, out);
+                if start < stop {
+                    let rows = self.aggregation(&self.csr.offsets()[start..=stop]);
+                    // SAFETY: each row belongs to one task; see also `aggregation`.
+                    unsafe {
+                        let out = out.rows(&(start..stop), self.stride);
+                        rows.run(self.isa, [&mut out[self.first..]]);
+                    }
+                }
                 start = stop + 1;
             }
         });
     }
 
     /// Sums each hub in pieces, then the pieces in order.
-    fn hubs(&self, out: &mut [T], onto: Onto<T>) {
+    fn hubs(&self, out: &mut [T]) {
         let (hubs, offsets, width) = (self.csr.hubs(), self.csr.offsets(), self.width);
         if hubs.is_empty() {
             return;
@@ -70,37 +98,40 @@ impl<T: Float> Product<'_, T> {
         }
         let mut partials = Scratch::<T>::new(pieces.len() * width);
         parallel::for_each_chunk(&mut partials, width, |start, partial| {
-            self.aggregate(&pieces[start / width], Onto::Nothing, partial);
+            let piece =
+                Aggregation { onto: Onto::Nothing, ..self.aggregation(&pieces[start / width]) };
+            // SAFETY: see `aggregation`.
+            unsafe { piece.run(self.isa, [partial]) };
         });
         let indices: Vec<u32> = (0..pieces.len() as u32).collect();
         for (&hub, offsets) in hubs.iter().zip(bounds.windows(2)) {
-            let (table, indices) = (&partials[..], &indices[..]);
             let sum = Aggregation {
                 offsets,
-                indices,
+                indices: &indices,
                 weights: None,
-                table,
+                table: &partials,
                 heads: 1,
                 head_width: width,
-                onto,
+                onto: self.onto,
+                out_stride: self.stride,
             };
             // SAFETY: the bounds and indices count the pieces, and each has a row of `partials`.
-            unsafe { sum.run(self.isa, [&mut out[hub * width..][..width]]) };
+            unsafe { sum.run(self.isa, [&mut out[hub * self.stride + self.first..]]) };
         }
     }
 
-    /// `offsets` must rise within the matrix's entries.
-    fn aggregate(&self, offsets: &[i64], onto: Onto<T>, out: &mut [T]) {
-        let aggregation = Aggregation {
+    /// Safe to run if `offsets` rise within the matrix's entries: a `Csr` is valid, and the table was
+    /// checked to have a row for each column.
+    fn aggregation<'a>(&'a self, offsets: &'a [i64]) -> Aggregation<'a, T, 1> {
+        Aggregation {
             offsets,
             indices: self.csr.indices(),
             weights: self.values.map(|values| [&values[offsets[0] as usize * self.heads..]]),
             table: self.table,
             heads: self.heads,
             head_width: self.width / self.heads,
-            onto,
-        };
-        // SAFETY: a `Csr` is valid, and the table was checked to have a row for each column.
-        unsafe { aggregation.run(self.isa, [out]) };
+            onto: self.onto,
+            out_stride: self.stride,
+        }
     }
 }

@@ -156,18 +156,6 @@ impl<T: Float, S: Simd> Vector<T, S> {
         unsafe { self.store_first(to[at..at + lanes].as_mut_ptr(), lanes) }
     }
 
-    /// Calls `step(at, lanes)` for each vector's worth of `len` elements.
-    #[inline(always)]
-    pub fn steps(len: usize, mut step: impl FnMut(usize, usize)) {
-        let whole = len - len % Self::LANES;
-        for vector in 0..len / Self::LANES {
-            step(vector * Self::LANES, Self::LANES);
-        }
-        if whole < len {
-            step(whole, len - whole);
-        }
-    }
-
     /// `self` where a bit of `bits` is set, else `other`.
     #[inline(always)]
     pub fn blend(self, bits: u64, other: Self) -> Self {
@@ -308,6 +296,23 @@ impl<T: Float, S: Simd> Machine for Vector<T, S> {
         (Self(SimdFloat::from_bits(mantissa)), shifted.plus(-Self::EXPONENT_SHIFT))
     }
 }
+
+/// Runs `$body` for each vector's worth of `$len` elements. The last, partial one gets its own copy
+/// of the body, so that the others need no mask.
+macro_rules! steps {
+    ($T:ty, $S:ty, $len:expr, |$at:ident, $lanes:ident| $body:expr) => {{
+        let (len, full): (usize, usize) = ($len, $crate::cpu::vector::Vector::<$T, $S>::LANES);
+        for vector in 0..len / full {
+            let ($at, $lanes) = (vector * full, full);
+            $body
+        }
+        if len % full > 0 {
+            let ($at, $lanes) = (len - len % full, len % full);
+            $body
+        }
+    }};
+}
+pub(crate) use steps;
 
 /// The bytes of a cache line.
 pub(crate) const LINE: usize = 64;

@@ -1,11 +1,7 @@
-//! The bytes behind arrays, and kernels' temporary space.
+//! The bytes behind arrays.
 
-use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
 use std::slice;
 use std::sync::Arc;
-
-use bytemuck::Pod;
 
 use super::Lease;
 
@@ -61,36 +57,5 @@ impl Buffer {
             }
             Self::ReadOnly { .. } => None,
         }
-    }
-}
-
-/// A temporary slice of arbitrary content, aligned to a cache line.
-pub(crate) struct Scratch<T> {
-    lease: Lease,
-    len: usize,
-    element: PhantomData<T>,
-}
-
-impl<T: Pod> Scratch<T> {
-    pub fn new(len: usize) -> Self {
-        Self { lease: Lease::new(len.saturating_mul(size_of::<T>())), len, element: PhantomData }
-    }
-}
-
-impl<T: Pod> Deref for Scratch<T> {
-    type Target = [T];
-
-    #[inline(always)]
-    fn deref(&self) -> &[T] {
-        // SAFETY: the lease is aligned and long enough, and any bytes are a valid `Pod`.
-        unsafe { slice::from_raw_parts(self.lease.start().cast(), self.len) }
-    }
-}
-
-impl<T: Pod> DerefMut for Scratch<T> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut [T] {
-        // SAFETY: as in `deref`, and the lease is ours alone.
-        unsafe { slice::from_raw_parts_mut(self.lease.start().cast(), self.len) }
     }
 }

@@ -6,14 +6,17 @@
 
 mod block;
 mod buffer;
+mod scratch;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use block::Block;
-pub(crate) use buffer::{Buffer, Scratch};
+pub(crate) use buffer::Buffer;
+pub(crate) use scratch::Scratch;
 
-/// What the allocator holds, in bytes. Arrays of up to 64 bytes bypass it.
+/// What the allocator holds, in bytes. Arrays of up to 64 bytes bypass it, as does the few
+/// megabytes at most of working space that each thread keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Usage {
     /// In arrays and running kernels.

@@ -41,7 +41,6 @@ pub struct Csr {
     indices: Array,
     columns: usize,
     hubs: Vec<usize>,
-    sorted: bool,
 }
 
 /// Evaluates `$body` with `$P` standing for the smallest type that numbers `$entries` entries.
@@ -177,16 +176,17 @@ impl Csr {
 
     /// Whether the columns of every row are in order.
     pub fn is_sorted(&self) -> bool {
-        self.sorted
+        let indices = self.indices();
+        self.spans().all(|span| indices[span].is_sorted())
     }
 
     fn trusted(offsets: Array, indices: Array, columns: usize) -> Self {
-        let csr = Self { offsets, indices, columns, hubs: Vec::new(), sorted: false };
-        let indices = csr.indices();
-        let sorted = csr.spans().all(|span| indices[span].is_sorted());
-        let is_hub =
-            |(row, span): (usize, Range<usize>)| (span.len() > Self::HUB_ENTRIES).then_some(row);
-        Self { hubs: csr.spans().enumerate().filter_map(is_hub).collect(), sorted, ..csr }
+        let mut csr = Self { offsets, indices, columns, hubs: Vec::new() };
+        if csr.entries() > Self::HUB_ENTRIES {
+            let rows = csr.spans().enumerate().filter(|(_, span)| span.len() > Self::HUB_ENTRIES);
+            csr.hubs = rows.map(|(row, _)| row).collect();
+        }
+        csr
     }
 
     fn sort<P: Element + Ord>(shape: [usize; 2], rows: &[u32], columns: &[u32]) -> (Self, Array) {
