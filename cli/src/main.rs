@@ -74,13 +74,32 @@ impl Data {
 }
 
 fn main() -> ExitCode {
-    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return usage_error(&error),
+    };
+    let Err(error) = run(cli) else { return ExitCode::SUCCESS };
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
     {
         return ExitCode::SUCCESS;
     }
     note(format_args!("error: {error:#}"));
     ExitCode::FAILURE
+}
+
+/// Like any other error, a mistake in the arguments takes two lines: the cause and the remedy.
+fn usage_error(error: &clap::Error) -> ExitCode {
+    let text = error.to_string();
+    if !text.starts_with("error:") {
+        // The help or the version.
+        error.exit();
+    }
+    let mut paragraphs =
+        text.split("\n\n").map(|lines| lines.split_whitespace().collect::<Vec<_>>().join(" "));
+    let cause = paragraphs.next().unwrap_or_default();
+    let tip = paragraphs.find(|paragraph| paragraph.starts_with("tip:"));
+    note(format_args!("{cause}\n{}", tip.as_deref().unwrap_or("tip: see --help")));
+    ExitCode::from(2)
 }
 
 fn run(cli: Cli) -> Result<()> {

@@ -68,11 +68,14 @@ impl Training {
             prepare(&data.x, &data.graph, &self.architecture, features, self.scaling, self.dtype)?;
         let mut adam = Adam::new(self.learning_rate).weight_decay(self.weight_decay);
         let (mut mode, labels) = (Mode::train(&mut rng), data.y.rows(&data.train));
-        let score_on = |model: &Gnn, nodes: &Tensor| {
-            let logits =
-                || no_grad(|| model.forward(&x, &data.graph, &mut Mode::eval())).rows(nodes);
-            (self.evaluate && nodes.numel() > 0).then(|| Score::of(&logits(), &data.y.rows(nodes)))
+        let score = |model: &Gnn, nodes: &Tensor| {
+            let logits = no_grad(|| model.forward(&x, &data.graph, &mut Mode::eval()));
+            Score::of(&logits.rows(nodes), &data.y.rows(nodes))
         };
+        let score_on = |model: &Gnn, nodes: &Tensor| {
+            (self.evaluate && nodes.numel() > 0).then(|| score(model, nodes))
+        };
+        let ceiling = |first_loss: f64| DIVERGENCE * first_loss.max(1.0);
 
         let (mut history, mut best) = (Vec::<Epoch>::new(), None::<Best>);
         let (mut lowest_loss, mut last_improvement) = (f64::INFINITY, 0);
@@ -84,8 +87,7 @@ impl Training {
             );
             adam.step(&mut model, &loss.backward());
             let (loss, seconds) = (loss.item(), start.elapsed().as_secs_f64());
-            let ceiling = DIVERGENCE * history.first().map_or(loss, |first| first.loss).max(1.0);
-            check_loss(number, loss, ceiling)?;
+            check_loss(number, loss, ceiling(history.first().map_or(loss, |first| first.loss)))?;
 
             let score = score_on(&model, &data.val);
             let epoch =
@@ -110,9 +112,13 @@ impl Training {
         if let Some(best) = best {
             model.set_weights(&best.weights)?;
             selected = best.epoch;
+        } else {
+            // No loss has shown the effect of the last step.
+            let loss = -score(&model, &data.train).negated_loss;
+            check_loss(selected.number, loss, ceiling(history[0].loss))?;
         }
         for (_, parameter) in model.parameters() {
-            // No loss has shown the effect of the last step.
+            // A weight that no scored node uses leaves the losses finite.
             if let Some((_, loss)) = first_non_finite(parameter) {
                 return Err(Error::Diverged { epoch: selected.number, loss });
             }

@@ -25,6 +25,7 @@ impl NodeData {
                     refuse!("the {part} node {node} is not in {:?}", self.graph);
                 };
                 if let Some(other) = owner.replace(part) {
+                    ensure!(other != part, "the {part} node {node} is listed twice");
                     refuse!("node {node} is among both the {other} and the {part} nodes");
                 }
                 ensure!(

@@ -1,7 +1,7 @@
 //! NumPy archives with PyG's keys.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use backedge_autograd::{DType, Tensor};
@@ -16,6 +16,8 @@ use crate::{Error, Graph, NodeData, Result};
 const MAX_UNDESCRIBED_NODES: usize = 1 << 24;
 /// The best that deflate can do.
 const MAX_COMPRESSION: u64 = 1032;
+/// NumPy's own limit.
+const MAX_HEADER_BYTES: usize = 10_000;
 
 pub(super) fn read(path: &Path) -> Result<NodeData> {
     let mut archive = Archive::open(path)?;
@@ -68,6 +70,26 @@ fn column(key: &str, values: Tensor) -> Result<Tensor> {
     Ok(values.flatten())
 }
 
+/// `npyz` trusts a header's length and multiplies its sizes unchecked, so both are bounded first.
+fn read_header(entry: &mut impl Read) -> io::Result<NpyHeader> {
+    let mut bytes = vec![0; 12];
+    entry.read_exact(&mut bytes)?;
+    // Six bytes of magic and two of version come before the length, which version 2 widened.
+    let start = if bytes[6] == 1 { 10 } else { 12 };
+    let len = bytes[8..start].iter().rev().fold(0, |len, &byte| len << 8 | usize::from(byte));
+    if !(2..=MAX_HEADER_BYTES).contains(&len) {
+        return Err(io::Error::other("it has no valid header"));
+    }
+    bytes.resize(start + len, 0);
+    entry.read_exact(&mut bytes[12..])?;
+    let text = String::from_utf8_lossy(&bytes[start..]);
+    let numbers = text.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse::<f64>);
+    if numbers.map(|number| number.max(1.0)).product::<f64>() >= u64::MAX as f64 {
+        return Err(io::Error::other("its shape is impossibly large"));
+    }
+    NpyHeader::from_reader(&bytes[..])
+}
+
 struct Archive {
     zip: ZipArchive<BufReader<File>>,
     bytes: u64,
@@ -97,7 +119,7 @@ impl Archive {
         };
         let mut entry = self.zip.by_name(&format!("{key}.npy")).map_err(|cause| damaged(&cause))?;
         let available = entry.size().min(self.bytes.saturating_mul(MAX_COMPRESSION));
-        let header = NpyHeader::from_reader(&mut entry).map_err(|cause| damaged(&cause))?;
+        let header = read_header(&mut entry).map_err(|cause| damaged(&cause))?;
         let npyz::DType::Plain(element) = header.dtype() else {
             refuse!("{name} must hold numbers, not records")
         };

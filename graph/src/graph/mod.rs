@@ -74,6 +74,7 @@ enum EdgeOrder {
     Listed(Array),
 }
 
+#[allow(clippy::large_enum_variant, reason = "a graph has one, behind an `Arc`")]
 enum Kind {
     OneType,
     TwoTypes,

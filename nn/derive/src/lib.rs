@@ -1,7 +1,7 @@
 //! `#[derive(Module)]`. Use it through `backedge` or `backedge-nn`.
 
 use proc_macro_crate::{FoundCrate, crate_name};
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -44,7 +44,8 @@ fn implement(input: &DeriveInput) -> syn::Result<TokenStream> {
             visits.push(quote_spanned!(ty.span()=> #nn::Module::collect(#arguments);));
             visits_mut.push(quote_spanned!(ty.span()=> #nn::Module::collect_mut(#arguments);));
             bindings.push(quote!(#member: #binding));
-            if input.generics.type_params().next().is_some() {
+            // A bound on a field that holds the type itself could never be proved.
+            if input.generics.type_params().next().is_some() && !names(quote!(#ty), &input.ident) {
                 generics.make_where_clause().predicates.push(parse_quote!(#ty: #nn::Module));
             }
         }
@@ -67,6 +68,20 @@ fn implement(input: &DeriveInput) -> syn::Result<TokenStream> {
                 match self { #(#mutable)* }
             }
         }
+    })
+}
+
+/// Whether `tokens` mention the type being derived, other than as the end of a path to another.
+fn names(tokens: TokenStream, own: &Ident) -> bool {
+    let mut in_path = false;
+    tokens.into_iter().any(|token| {
+        let is_own = match &token {
+            TokenTree::Ident(name) => !in_path && (name == own || name == "Self"),
+            TokenTree::Group(group) => names(group.stream(), own),
+            _ => false,
+        };
+        in_path = matches!(&token, TokenTree::Punct(mark) if mark.as_char() == ':');
+        is_own
     })
 }
 
