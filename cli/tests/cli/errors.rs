@@ -1,0 +1,50 @@
+//! An error is a line or two on stderr, and changes no file.
+
+use std::fs;
+
+use crate::Folder;
+
+#[test]
+fn errors_are_short_and_leave_no_output() {
+    let folder = Folder::with_model();
+    let model = folder.read("model");
+    fs::write(folder.0.path().join("cut"), &model[..model.len() / 2]).unwrap();
+    for (from, to) in [("good/stored.npz", "six.npz"), ("bad/nan_feature.npz", "nan.npz")] {
+        fs::copy(format!("../graph/tests/fixtures/{from}"), folder.0.path().join(to)).unwrap();
+    }
+    for (arguments, words) in [
+        ("info absent", "absent does not exist"),
+        ("info cut", "cut: it is not an .npz archive"),
+        ("info .", "no Planetoid files"),
+        ("train nan.npz --save out", "nan.npz: feature 1 of node 2 is NaN"),
+        ("train karate --lr 1e6 --save out", "diverged"),
+        ("train karate --lr 1e6 --save model", "diverged"),
+        ("train karate --lr -1", "learning rate"),
+        ("train karate --hidden 99999999999", "limit"),
+        ("train karate --heads 2", "--model gat"),
+        ("train karate --device cuda", "--device cpu"),
+        ("train karate --save absent/out", "folder does not exist"),
+        ("train six.npz --save six.npz", "is an input"),
+        ("train karate --model gnc", "`gcn`"),
+        ("train karate --split 60,40", "three numbers"),
+        ("train karate --threads 0", "--threads"),
+        ("train karate --dtype f8", "f32, f64"),
+        ("train karate --epoch 3", "--epochs"),
+        ("train", "<DATA>"),
+        ("predict absent karate --output out", "cannot read absent"),
+        ("predict cut karate --output out", "cut is not a whole safetensors file"),
+        ("predict model six.npz --output out", "needs 34 features"),
+        ("predict model karate --output model", "is an input"),
+    ] {
+        let output = folder.command(arguments).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        let is_clear = message.starts_with("error: ") && message.contains(words);
+        assert!(is_clear && message.lines().count() <= 2, "{arguments}: {message}");
+        assert!(
+            matches!(output.status.code(), Some(1 | 2)) && output.stdout.is_empty(),
+            "{arguments}"
+        );
+        assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 4, "{arguments}");
+        assert!(folder.read("model") == model, "{arguments}");
+    }
+}

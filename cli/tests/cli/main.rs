@@ -1,0 +1,56 @@
+//! The tests of the `backedge` binary.
+
+mod commands;
+mod cora;
+mod errors;
+mod facade;
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// An empty folder to run commands in.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With a classifier of the karate club in the file `model`.
+    fn with_model() -> Self {
+        let folder = Self::new();
+        folder.run("train karate --hidden 4 --epochs 50 --save model");
+        folder
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_backedge"));
+        command.current_dir(&self.0).args(arguments.split_whitespace());
+        command
+    }
+
+    #[track_caller]
+    fn run(&self, arguments: &str) -> String {
+        quiet_success(&mut self.command(arguments))
+    }
+
+    #[track_caller]
+    fn json(&self, arguments: &str) -> Value {
+        serde_json::from_str(&self.run(&format!("{arguments} --json"))).unwrap()
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.path().join(name)).unwrap()
+    }
+}
+
+/// The output of a command that must succeed with nothing on stderr.
+#[track_caller]
+fn quiet_success(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{command:?}: {output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}

@@ -1,0 +1,25 @@
+//! The tests of modules, layers, optimisers and weight files.
+
+mod files;
+mod layers;
+mod modules;
+mod optimisers;
+
+use backedge_autograd::Tensor;
+use backedge_nn::Named;
+
+#[track_caller]
+fn assert_close(found: &Tensor, expected: &Tensor, tolerance: f64) {
+    assert_eq!(found.shape(), expected.shape());
+    let (found, expected) = (found.to_vec::<f64>(), expected.to_vec::<f64>());
+    let close = found.iter().zip(&expected).all(|(a, b)| (a - b).abs() <= tolerance);
+    assert!(close, "found {found:?}, expected {expected:?}");
+}
+
+fn tracked(values: impl Into<Tensor>) -> Tensor {
+    values.into().requires_grad()
+}
+
+fn keys<T>(named: Named<T>) -> Vec<String> {
+    named.into_iter().map(|(key, _)| key).collect()
+}
