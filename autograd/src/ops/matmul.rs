@@ -30,6 +30,7 @@ impl Tensor {
             }
             (None, 2, 2) if !other.is_sparse() => return Matmul.apply(self, other, addend),
             (None, 2, 2) => other.t().matmul(&self.t()).t(),
+            (_, 1, 1) if self.dtype().accumulator() == self.dtype() => (self * other).sum(..),
             (_, 1, _) => self.unsqueeze(0).matmul(other).squeeze(0),
             _ => self.matmul(&other.unsqueeze(1)).squeeze(1),
         };

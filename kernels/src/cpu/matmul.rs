@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::addend::{Onto, with_output};
 use super::isa::Isa;
 use super::microkernel::{Block, Matrix};
-use super::parallel::{self, Disjoint};
+use super::parallel::{self, Disjoint, FEWEST_SHARED};
 use super::vector::Float;
 use crate::{Array, Binary, Reduction};
 
@@ -69,7 +69,8 @@ impl<T: Float> Product<'_, T> {
         let (isa, out) = (Isa::current(), Disjoint::new(out));
         let down = self.rows.div_ceil(self.block_rows);
         let across = self.columns.div_ceil(BLOCK_COLUMNS);
-        parallel::for_each(splits * down * across, |task| {
+        let work = (self.rows * self.columns.next_multiple_of(16)).saturating_mul(self.depth);
+        parallel::for_each(splits * down * across, work >= FEWEST_SHARED * TASK_WORK, |task| {
             let piece = |i: usize, size: usize, len: usize| i * size..len.min((i + 1) * size);
             let split = task / (down * across);
             let rows = piece(task / across % down, self.block_rows, self.rows);

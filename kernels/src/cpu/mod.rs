@@ -19,6 +19,7 @@ mod spmm;
 mod spmm_max;
 mod staging;
 mod sweep;
+mod transpose;
 mod vector;
 
 use backedge_formulas::optimiser::Adam;

@@ -17,21 +17,22 @@ use std::time::{Duration, Instant};
 /// thread takes longer than many kernels do.
 const LINGER: Duration = Duration::from_micros(100);
 
-/// Calls `task(i)` for each `i` in `0..count`.
+/// Tasks take a few microseconds at the least. Fewer than this many are done sooner than their data
+/// reaches another core.
+pub(crate) const FEWEST_SHARED: usize = 8;
+
+/// Calls `task(i)` for each `i` in `0..count`; on this thread alone unless it is `worth_sharing`.
 #[inline]
-pub(crate) fn for_each(count: usize, task: impl Fn(usize) + Sync) {
-    match count {
-        0 => {}
-        1 => task(0),
-        _ => share(count, &task),
-    }
+pub(crate) fn for_each(count: usize, worth_sharing: bool, task: impl Fn(usize) + Sync) {
+    if worth_sharing && count > 1 { share(count, &task) } else { (0..count).for_each(task) }
 }
 
 /// Calls `task` for each run of `size` numbers in `0..len`.
 #[inline]
 pub(crate) fn for_each_range(len: usize, size: usize, task: impl Fn(Range<usize>) + Sync) {
     let size = size.max(1);
-    for_each(len.div_ceil(size), |i| task(i * size..len.min((i + 1) * size)));
+    let count = len.div_ceil(size);
+    for_each(count, count >= FEWEST_SHARED, |i| task(i * size..len.min((i + 1) * size)));
 }
 
 /// Calls `task(start, chunk)` for each chunk of `size` elements.

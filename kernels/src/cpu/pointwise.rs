@@ -7,11 +7,19 @@ use super::isa::{Isa, inlined, inlined_local, vectorise};
 use super::parallel::Disjoint;
 use super::random::{MaskBits, blank_mask};
 use super::staging::{Run, for_each_run};
+use super::transpose::untangle;
 use super::vector::{Float, Vector, steps};
 use crate::pointwise::Pointwise;
 use crate::{Array, Element, Mask, Side, Unary};
 
 pub(super) fn copy<T: Element>(inputs: &[Option<Array>], out: &mut Array) {
+    if let [Some(x)] = inputs
+        && x.dtype() == T::DTYPE
+        && let Some(copy) = untangle(x)
+    {
+        *out = copy;
+        return;
+    }
     // SAFETY: a run's pointers are valid for its length.
     for_each_run::<T>(inputs, out, &|run| unsafe { run.out.copy_from(run.inputs[0], run.len) });
 }

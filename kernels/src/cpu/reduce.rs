@@ -20,19 +20,24 @@ pub(super) fn floats<T: Float>(op: Reduction, mut x: Array) -> Array {
         let rows = if inner == 1 { 4096 } else { (TASK / inner).clamp(64, 512) }.min(len);
         let blocks = len.div_ceil(rows);
         let mut out = Array::unfilled(&[outer, blocks, inner], T::DTYPE);
-        let (values, per_task) = (x.as_slice::<T>(), (TASK / (rows * inner)).max(1));
-        parallel::for_each_chunk(out.as_mut_slice::<T>(), per_task * inner, |start, results| {
+        // Whole rows of the result, unless they are so long that they are worth cutting.
+        let task = if inner > 1024 { 1024 } else { (TASK / (rows * inner)).max(1) * inner };
+        let values = x.as_slice::<T>();
+        parallel::for_each_chunk(out.as_mut_slice::<T>(), task, |start, mut results| {
             let (mut matrix, mut block) = (start / inner / blocks, start / inner % blocks);
-            vectorise!(isa, |simd| for result in results.chunks_exact_mut(inner) {
-                let first = matrix * len + block * rows;
-                let values = &values[first * inner..][..rows.min(len - block * rows) * inner];
+            let mut column = start % inner;
+            vectorise!(isa, |simd| while !results.is_empty() {
+                let result =
+                    results.split_off_mut(..results.len().min(inner - column)).expect("in range");
+                let (first, count) = (matrix * len + block * rows, rows.min(len - block * rows));
+                let values = &values[first * inner + column..(first + count) * inner];
                 match op {
-                    Reduction::Sum => fold(simd, Reduction::Sum, values, result),
-                    Reduction::Max => fold(simd, Reduction::Max, values, result),
-                    Reduction::Min => fold(simd, Reduction::Min, values, result),
+                    Reduction::Sum => fold(simd, Reduction::Sum, values, inner, result),
+                    Reduction::Max => fold(simd, Reduction::Max, values, inner, result),
+                    Reduction::Min => fold(simd, Reduction::Min, values, inner, result),
                 }
-                (matrix, block) =
-                    if block + 1 < blocks { (matrix, block + 1) } else { (matrix + 1, 0) };
+                (matrix, block, column) =
+                    if block + 1 < blocks { (matrix, block + 1, 0) } else { (matrix + 1, 0, 0) };
             });
         });
         x = out;
@@ -40,9 +45,9 @@ pub(super) fn floats<T: Float>(op: Reduction, mut x: Array) -> Array {
     x
 }
 
-/// Combines the rows of `values`, each as long as `result`.
+/// Combines the rows of `values`, which are `stride` apart, as far as `result` reaches.
 #[inline(always)]
-fn fold<T: Float, S: Simd>(simd: S, op: Reduction, values: &[T], result: &mut [T]) {
+fn fold<T: Float, S: Simd>(simd: S, op: Reduction, values: &[T], stride: usize, result: &mut [T]) {
     let combine = inlined_local!(|a: Vector<T, S>, b: Vector<T, S>| match op {
         Reduction::Sum => a + b,
         Reduction::Max => a.maximum(b),
@@ -53,7 +58,7 @@ fn fold<T: Float, S: Simd>(simd: S, op: Reduction, values: &[T], result: &mut [T
         combine(combine(read(0), read(1)), combine(read(2), read(3)))
     });
     let (width, lanes) = (result.len(), Vector::<T, S>::LANES);
-    if width == 1 {
+    if stride == 1 {
         let identity = Vector::splat(simd, if op == Reduction::Sum { T::ZERO } else { values[0] });
         let (mut total, mut groups) = (identity, values.chunks_exact(4 * lanes));
         for group in &mut groups {
@@ -70,15 +75,14 @@ fn fold<T: Float, S: Simd>(simd: S, op: Reduction, values: &[T], result: &mut [T
         };
         return;
     }
-    let (first, rest) = values.split_at(width);
-    result.copy_from_slice(first);
-    for group in rest.chunks(4 * width) {
+    result.copy_from_slice(&values[..width]);
+    for group in values.get(stride..).unwrap_or_default().chunks(4 * stride) {
         steps!(T, S, width, |at, lanes| {
             let mut total = Vector::read(simd, result, at, lanes);
-            if group.len() == 4 * width {
-                total = combine(total, four(group, at, width, lanes));
+            if group.len() > 3 * stride {
+                total = combine(total, four(group, at, stride, lanes));
             } else {
-                for row in group.chunks_exact(width) {
+                for row in group.chunks(stride) {
                     total = combine(total, Vector::read(simd, row, at, lanes));
                 }
             }

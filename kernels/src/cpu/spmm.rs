@@ -66,7 +66,7 @@ struct Product<'a, T> {
 impl<T: Float> Product<'_, T> {
     fn ordinary_rows(&self, out: &mut [T]) {
         let (hubs, out) = (self.csr.hubs(), Disjoint::new(out));
-        let entries = ((1 << 17) / self.width).clamp(1024, 4096);
+        let entries = ((1 << 17) / self.width).clamp(256, 4096);
         for_each_row_range(self.csr, entries, |Range { mut start, end }| {
             let inside = hubs[hubs.partition_point(|&hub| hub < start)..].iter();
             for &stop in inside.take_while(|&&hub| hub < end).chain([&end]) {

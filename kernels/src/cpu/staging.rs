@@ -3,10 +3,12 @@
 //! An operand that is already such a run is read in place. Any other is copied, a cache-sized run
 //! at a time, so each function needs just one loop.
 
+use std::borrow::Cow;
 use std::mem::MaybeUninit;
 use std::ptr;
 
 use super::parallel::{self, Disjoint};
+use super::transpose::untangle;
 use crate::dtype::{convert, with_element};
 use crate::layout::Layout;
 use crate::{Array, Dims, Element};
@@ -28,7 +30,7 @@ pub(super) struct Run<T> {
 enum Source<'a, T> {
     Direct(&'a [T]),
     Output,
-    Staged(&'a Array, Layout),
+    Staged(Cow<'a, Array>, Layout),
 }
 
 /// Calls `kernel` on runs that cover `out`. Inputs broadcast; `None` stands for `out`.
@@ -44,7 +46,11 @@ pub(super) fn for_each_run<T: Element>(
             Some(x) if x.dtype() == T::DTYPE && x.len() == len && x.is_contiguous() => {
                 Source::Direct(x.as_slice())
             }
-            Some(x) => Source::Staged(x, x.layout().expand(out.shape()).expect("checked").merged()),
+            Some(x) => {
+                let x = untangle(x).map_or(Cow::Borrowed(x), Cow::Owned);
+                let layout = x.layout().expand(out.shape()).expect("checked").merged();
+                Source::Staged(x, layout)
+            }
         })
     });
     let bytes = Disjoint::new(out.bytes_mut());

@@ -62,8 +62,10 @@ fn either_side_of_every_block() {
         [63, 64, 65, 4095, 4096, 4097, 16385].into_iter().chain(WIDTHS).map(|len| [2, len, 1]);
     let columns =
         [[1, 511, 3], [2, 512, 17], [3, 513, 2], [1, 63, 300], [2, 64, 257], [2, 65, 256]];
-    let shapes: Vec<_> =
-        rows.chain(columns).chain([[1, 2, 16385], [9000, 2, 1], [1, 4097, 256]]).collect();
+    let shapes: Vec<_> = rows
+        .chain(columns)
+        .chain([[1, 2, 16385], [3, 70, 1025], [9000, 2, 1], [1, 4097, 256]])
+        .collect();
     let mut source = Source(1);
     for shape in shapes {
         // Sixteenths of a wide range: sums stay exact, and the extremes are rarely tied.

@@ -67,6 +67,19 @@ fn hubs_take_every_addend_once() {
 }
 
 #[test]
+fn a_dense_graph_takes_a_large_table_in_panels() {
+    let (sources, width, mut source) = (50_000, 75, Source(6));
+    let mut lengths = vec![HUB - 1; 32 * sources / (HUB - 1)];
+    lengths.extend([0, 3 * HUB]);
+    let csr = source.csr(&lengths, sources);
+    let x = source.quarters(&[sources, width], DType::F32);
+    let weights = source.quarters(&[csr.entries()], DType::F32);
+    for shape in [&[width][..], &[lengths.len(), width]] {
+        check_spmm(&csr, Some(&weights), &x, Some(source.quarters(shape, DType::F32)));
+    }
+}
+
+#[test]
 fn mean_values_average() {
     let csr = Source(3).small_graph();
     on_every_target(|dtype| {

@@ -8,7 +8,7 @@ use crate::support::*;
 
 /// The bytes that each threaded kernel gives on several tasks of values whose sums round.
 fn every_kernel() -> Vec<(&'static str, Vec<u8>)> {
-    const NODES: usize = 2100;
+    const NODES: usize = 17_000;
     let mut source = Source(1);
     let mut lengths: Vec<usize> = (0..NODES).map(|_| source.below(8)).collect();
     lengths[100] = 2 * HUB + 5;

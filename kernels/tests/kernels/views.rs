@@ -145,3 +145,18 @@ fn unfilled_bools_are_valid() {
     dirty_allocator(1000);
     assert!(Array::unfilled(&[1000], DType::Bool).as_bytes().iter().all(|&byte| byte <= 1));
 }
+
+#[test]
+fn large_transposes_are_copied_in_tiles() {
+    for [batch, rows, columns] in [[1, 128, 128], [1, 33, 1001], [1, 1001, 32], [5, 70, 95]] {
+        let stored = Array::from_fn(&[batch, columns, rows + 2], |i| i as i32);
+        let x = stored.narrow(2, 1, rows).permute(&[0, 2, 1]);
+        let position = |i: usize| {
+            let (matrix, row, column) = (i / (rows * columns), i / columns % rows, i % columns);
+            ((matrix * columns + column) * (rows + 2) + row + 1) as i32
+        };
+        let expected: Vec<i32> = (0..x.len()).map(position).collect();
+        assert_eq!(x.to_vec::<i32>(), expected);
+        assert_eq!(x.cast(DType::F64).cast(DType::I32).to_vec::<i32>(), expected);
+    }
+}
