@@ -6,7 +6,6 @@ mod report;
 mod train;
 
 use std::io::{self, ErrorKind, Write};
-use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -26,7 +25,8 @@ struct Cli {
     json: bool,
     /// Threads to compute on; results do not depend on it [default: all cores]
     #[arg(long, global = true, value_name = "N", display_order = 100)]
-    threads: Option<NonZeroU16>,
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
     /// Where to compute
     #[arg(long, global = true, default_value = "cpu", ignore_case = true, display_order = 100)]
     device: Device,
@@ -107,7 +107,7 @@ fn run(cli: Cli) -> Result<()> {
         bail!("this build has no CUDA backend; use --device cpu");
     }
     if let Some(threads) = cli.threads {
-        rayon::ThreadPoolBuilder::new().num_threads(threads.get().into()).build_global()?;
+        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
     let mut out = io::BufWriter::new(io::stdout().lock());
     match cli.command {

@@ -21,6 +21,8 @@ fn errors_are_short_and_leave_no_output() {
         ("train karate --lr 1e6 --save model", "diverged"),
         ("train karate --lr -1", "learning rate"),
         ("train karate --hidden 99999999999", "limit"),
+        ("train karate --model gat --heads 9999 --hidden 1", "1 to 1024 heads"),
+        ("train karate --threads 9999", "1..=1024"),
         ("train karate --heads 2", "--model gat"),
         ("train karate --device cuda", "--device cpu"),
         ("train karate --save absent/out", "folder does not exist"),

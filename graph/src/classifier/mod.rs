@@ -5,14 +5,14 @@ mod gnn;
 mod settings;
 mod train;
 
-use backedge_autograd::{DType, Pointwise, Tensor, no_grad};
+use backedge_autograd::{Pointwise, Tensor, no_grad};
 use backedge_nn::{Mode, Module};
 pub use gnn::Gnn;
 use serde::{Deserialize, Serialize};
 pub use settings::{Architecture, ModelKind, Training};
 pub use train::{Epoch, Run};
 
-use crate::data::{check_finite, first_non_finite};
+use crate::data::{check_finite, check_one_node_type, first_non_finite};
 use crate::error::{ensure, refuse};
 use crate::{Graph, Result};
 
@@ -92,15 +92,7 @@ impl NodeClassifier {
         graph: &Graph,
         compute: impl Fn(&Tensor) -> Tensor,
     ) -> Result<Tensor> {
-        let dtype = self.model.tensors()[0].1.dtype();
-        let x = prepare(
-            x,
-            graph,
-            self.model.architecture(),
-            self.model.features(),
-            self.scaling,
-            dtype,
-        )?;
+        let x = self.prepare(x, graph)?;
         let out = no_grad(|| compute(&x));
         if let Some((position, _)) = first_non_finite(&out) {
             refuse!(
@@ -110,33 +102,25 @@ impl NodeClassifier {
         }
         Ok(out)
     }
-}
 
-/// Checks that a model can run on the data, and gives the features that it sees.
-fn prepare(
-    x: &Tensor,
-    graph: &Graph,
-    architecture: &Architecture,
-    features: usize,
-    scaling: FeatureScaling,
-    dtype: DType,
-) -> Result<Tensor> {
-    ensure!(
-        graph.sources() == graph.destinations() && !graph.is_bipartite(),
-        "{graph:?} has two node types"
-    );
-    let shape = [graph.nodes(), features];
-    ensure!(
-        x.shape() == shape,
-        "the model needs {features} features for each of {} nodes, not {}",
-        shape[0],
-        x.summary()
-    );
-    if let (ModelKind::Gcn, Some(weights)) = (architecture.kind, graph.weights()) {
-        let lowest = if graph.edges() == 0 { 0.0 } else { weights.detach().min(..).item() };
-        ensure!(lowest >= 0.0, "a GCN cannot use the negative edge weight {lowest}");
+    /// Checks that the model can run on the data, and gives the features that it sees.
+    fn prepare(&self, x: &Tensor, graph: &Graph) -> Result<Tensor> {
+        check_one_node_type(graph)?;
+        let (architecture, dtype) = (self.model.architecture(), self.model.tensors()[0].1.dtype());
+        let (nodes, features) = (graph.nodes(), self.model.features());
+        let fits = x.shape() == [nodes, features];
+        ensure!(
+            fits,
+            "the model needs {features} features for each of {nodes} nodes, not {}",
+            x.summary()
+        );
+        if let (ModelKind::Gcn, Some(weights)) = (architecture.kind, graph.weights()) {
+            let lowest = if graph.edges() == 0 { 0.0 } else { weights.detach().min(..).item() };
+            ensure!(lowest >= 0.0, "a GCN cannot use the negative edge weight {lowest}");
+        }
+        architecture.check_memory(nodes, self.classes.len(), dtype)?;
+        let x = x.detach().cast(dtype);
+        check_finite(&x)?;
+        Ok(self.scaling.apply(&x))
     }
-    let x = x.detach().cast(dtype);
-    check_finite(&x)?;
-    Ok(scaling.apply(&x))
 }

@@ -52,8 +52,10 @@ pub struct Architecture {
 impl Architecture {
     /// The most layers that a model may have.
     pub const MAX_LAYERS: usize = 1024;
+    /// The most heads that a layer may have.
+    pub const MAX_HEADS: usize = 1024;
     /// The most weights that a model may have.
-    pub const MAX_WEIGHTS: usize = 1 << 30;
+    pub const MAX_WEIGHTS: usize = 1 << 28;
 
     /// Two layers with 64 hidden units (for a GAT, 8 heads of 8) and dropout 0.5 between them.
     pub fn new(kind: ModelKind) -> Self {
@@ -94,6 +96,22 @@ impl Architecture {
             .sum()
     }
 
+    /// Refuses a model whose layers' outputs are more than the system would ever grant, which it tells
+    /// without a page being touched.
+    pub(super) fn check_memory(&self, nodes: usize, outputs: usize, dtype: DType) -> Result<()> {
+        let widths = self.layer_sizes(0, outputs).map(|[_, width, heads]| (width * heads) as f64);
+        let bytes = widths.sum::<f64>() * nodes as f64 * dtype.size() as f64;
+        let mut probe = Vec::<u8>::new();
+        let is_granted = probe.try_reserve_exact(bytes as usize).is_ok();
+        std::hint::black_box(&probe);
+        ensure!(
+            is_granted,
+            "on {nodes} nodes this model needs over {:.0} GB of memory; make it narrower",
+            bytes / 1e9
+        );
+        Ok(())
+    }
+
     pub(super) fn check(&self, features: usize, outputs: usize) -> Result<()> {
         let Self { layers, hidden, heads, .. } = *self;
         ensure!(
@@ -101,7 +119,12 @@ impl Architecture {
             "a model has 1 to {} layers, not {layers}",
             Self::MAX_LAYERS
         );
-        ensure!(hidden > 0 && heads > 0, "a hidden layer needs at least one unit and one head");
+        ensure!(hidden > 0, "a hidden layer needs at least one unit");
+        ensure!(
+            (1..=Self::MAX_HEADS).contains(&heads),
+            "a layer has 1 to {} heads, not {heads}",
+            Self::MAX_HEADS
+        );
         ensure!(features > 0, "the nodes have no features; give the data an `x`");
         for probability in [self.dropout, self.input_dropout, self.attention_dropout] {
             ensure!(

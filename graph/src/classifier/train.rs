@@ -5,7 +5,7 @@ use std::time::Instant;
 use backedge_autograd::{DType, Rng, Tensor, no_grad};
 use backedge_nn::{Adam, Mode, Module, Optimizer, Weights, cross_entropy};
 
-use super::{Gnn, NodeClassifier, Training, prepare};
+use super::{Gnn, NodeClassifier, Training};
 use crate::data::first_non_finite;
 use crate::error::ensure;
 use crate::{Error, NodeData, Result};
@@ -62,10 +62,10 @@ impl Training {
     pub fn run(&self, data: &NodeData, mut progress: impl FnMut(&Epoch)) -> Result<Run> {
         self.check(data)?;
         let (mut rng, features) = (Rng::new(self.seed), data.x.size(1));
-        let mut model = Gnn::new(&self.architecture, features, data.classes.len(), &mut rng)?
-            .to_dtype(self.dtype);
-        let x =
-            prepare(&data.x, &data.graph, &self.architecture, features, self.scaling, self.dtype)?;
+        let model = Gnn::new(&self.architecture, features, data.classes.len(), &mut rng)?;
+        let (model, classes) = (model.to_dtype(self.dtype), data.classes.clone());
+        let mut classifier = NodeClassifier { model, scaling: self.scaling, classes };
+        let (x, model) = (classifier.prepare(&data.x, &data.graph)?, &mut classifier.model);
         let mut adam = Adam::new(self.learning_rate).weight_decay(self.weight_decay);
         let (mut mode, labels) = (Mode::train(&mut rng), data.y.rows(&data.train));
         let score = |model: &Gnn, nodes: &Tensor| {
@@ -85,11 +85,11 @@ impl Training {
                 &model.forward(&x, &data.graph, &mut mode).rows(&data.train),
                 &labels,
             );
-            adam.step(&mut model, &loss.backward());
+            adam.step(model, &loss.backward());
             let (loss, seconds) = (loss.item(), start.elapsed().as_secs_f64());
             check_loss(number, loss, ceiling(history.first().map_or(loss, |first| first.loss)))?;
 
-            let score = score_on(&model, &data.val);
+            let score = score_on(model, &data.val);
             let epoch =
                 Epoch { number, loss, seconds, val_accuracy: score.map(|score| score.accuracy) };
             progress(&epoch);
@@ -114,7 +114,7 @@ impl Training {
             selected = best.epoch;
         } else {
             // No loss has shown the effect of the last step.
-            let loss = -score(&model, &data.train).negated_loss;
+            let loss = -score(model, &data.train).negated_loss;
             check_loss(selected.number, loss, ceiling(history[0].loss))?;
         }
         for (_, parameter) in model.parameters() {
@@ -123,9 +123,7 @@ impl Training {
                 return Err(Error::Diverged { epoch: selected.number, loss });
             }
         }
-        let test_accuracy = score_on(&model, &data.test).map(|score| score.accuracy);
-        let classifier =
-            NodeClassifier { model, scaling: self.scaling, classes: data.classes.clone() };
+        let test_accuracy = score_on(model, &data.test).map(|score| score.accuracy);
         Ok(Run { classifier, history, selected, test_accuracy })
     }
 

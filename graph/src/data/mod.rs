@@ -35,10 +35,7 @@ impl NodeData {
 
     /// A data set without a split. The features must be finite; a negative label means none.
     pub fn new(graph: Graph, x: Tensor, labels: &[i64]) -> Result<Self> {
-        ensure!(
-            graph.sources() == graph.destinations() && !graph.is_bipartite(),
-            "{graph:?} has two node types"
-        );
+        check_one_node_type(&graph)?;
         let nodes = graph.nodes();
         let fits = x.rank() == 2 && x.size(0) == nodes && x.dtype().is_float();
         ensure!(fits, "{nodes} nodes need a row of floats each as features, not {}", x.summary());
@@ -62,6 +59,12 @@ fn is_mostly_zero(x: &Tensor) -> bool {
     let stored = x.values().cast(DType::Bool).to_array().contiguous();
     x.numel() > 0
         && stored.as_slice::<bool>().iter().filter(|&&stored| stored).count() <= x.numel() / 8
+}
+
+pub(crate) fn check_one_node_type(graph: &Graph) -> Result<()> {
+    let is_whole = graph.sources() == graph.destinations() && !graph.is_bipartite();
+    ensure!(is_whole, "{graph:?} has two node types");
+    Ok(())
 }
 
 pub(crate) fn check_finite(x: &Tensor) -> Result<()> {
