@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::Location;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use backedge_kernels::{Array, DType, Dims};
@@ -18,6 +18,8 @@ pub(crate) struct Node {
     pub id: TensorId,
     pub shape: Dims,
     pub dtype: DType,
+    /// Whether a leaf's tensor has since been updated, and so moved to another node of the same id.
+    outdated: AtomicBool,
     /// `None` for a leaf.
     step: Option<Step>,
 }
@@ -55,7 +57,28 @@ impl Node {
     fn new(value: &Array, step: Option<Step>) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = TensorId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
-        Arc::new(Self { id, shape: Dims::from_slice(value.shape()), dtype: value.dtype(), step })
+        let (shape, dtype) = (Dims::from_slice(value.shape()), value.dtype());
+        Arc::new(Self { id, shape, dtype, outdated: false.into(), step })
+    }
+
+    /// Moves an updated leaf to a new node, and marks the clones that still have its old values.
+    pub fn outdate(self: &mut Arc<Self>) {
+        if self.step.is_none() && (Arc::strong_count(self) > 1 || self.is_outdated()) {
+            self.outdated.store(true, Ordering::Relaxed);
+            let Self { id, dtype, .. } = **self;
+            *self = Arc::new(Self {
+                id,
+                shape: self.shape.clone(),
+                dtype,
+                outdated: false.into(),
+                step: None,
+            });
+        }
+    }
+
+    #[inline]
+    pub fn is_outdated(&self) -> bool {
+        self.outdated.load(Ordering::Relaxed)
     }
 
     /// How this node was computed, unless it is a leaf.

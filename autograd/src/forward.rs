@@ -6,12 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::dag::ops_between;
 use crate::reverse::{check_alike, tracked_id};
 use crate::rules::Kept;
+use crate::sparse::Pattern;
 use crate::{Tensor, TensorId};
 
 /// The Jacobian-vector product: the derivative of `output` as each input moves along its tangent.
 ///
 /// As with [`grad`](crate::grad), the record is kept and the result is tracked. The tangent of a
-/// sparse matrix is a sparse matrix with the same entries.
+/// sparse input must have the same entries; the result is always dense.
 ///
 /// ```
 /// use backedge_autograd::{Pointwise, Tensor, jvp};
@@ -24,6 +25,13 @@ use crate::{Tensor, TensorId};
 pub fn jvp(output: &Tensor, inputs_and_tangents: &[(&Tensor, &Tensor)]) -> Tensor {
     let mut tangents = BTreeMap::new();
     for (input, tangent) in inputs_and_tangents {
+        let entries = |x: &Tensor| x.pattern().cloned();
+        let same = |own: Pattern| entries(tangent).is_some_and(|other| own.csr() == other.csr());
+        assert!(
+            entries(input).is_none_or(same),
+            "jvp: the tangent of {} must have the same entries",
+            input.summary()
+        );
         let tangent = if input.is_sparse() { tangent.values() } else { tangent.to_dense() };
         check_alike("jvp", "tangent", &tangent, &input.values());
         add(&mut tangents, tracked_id("jvp", input), tangent);
@@ -49,7 +57,7 @@ pub fn jvp(output: &Tensor, inputs_and_tangents: &[(&Tensor, &Tensor)]) -> Tenso
         assert!(fits, "{} gave the misshapen tangent {}", node.origin(), tangent.summary());
         add(&mut tangents, node.id, tangent.expand(&node.shape));
     }
-    tangents.remove(&root.id).unwrap_or_else(zeros)
+    tangents.remove(&root.id).map_or_else(zeros, |tangent| tangent.unchanged())
 }
 
 fn add(tangents: &mut BTreeMap<TensorId, Tensor>, id: TensorId, tangent: Tensor) {

@@ -41,8 +41,8 @@ impl From<Tensor> for Gradient {
 pub struct Gradients(pub(crate) BTreeMap<TensorId, Gradient>);
 
 impl Gradients {
-    /// The gradient in `leaf`, or `None` if the result does not depend on it. A sparse matrix gets a
-    /// sparse gradient, with the same entries.
+    /// The gradient in `leaf`, or `None` if the result does not depend on it. A sparse matrix gets
+    /// a sparse gradient, with the same entries.
     pub fn get(&self, leaf: &Tensor) -> Option<Tensor> {
         Some(leaf.with_values(self.stored(leaf)?.clone().into_dense()))
     }

@@ -7,6 +7,10 @@ thread_local! {
 }
 
 /// Runs `work` without recording anything on this thread: its results are untracked.
+///
+/// With rayon, call it inside a parallel closure, not around one: other threads would still record,
+/// and this one would run unrelated jobs unrecorded while it waits. Backedge's own kernels are
+/// safe.
 pub fn no_grad<R>(work: impl FnOnce() -> R) -> R {
     let _paused = Recording::set(false);
     work()

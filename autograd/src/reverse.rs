@@ -27,8 +27,7 @@ impl Tensor {
     #[track_caller]
     pub fn backward(&self) -> Gradients {
         let seed = unit_seed("backward", self);
-        let root = self.to_dense().node;
-        let Some(root) = root else {
+        let Some(root) = self.recorded_dense().node else {
             panic!("backward: the value depends on no tracked tensor, or was made under `no_grad`");
         };
         let _paused = Recording::set(false);
@@ -151,8 +150,8 @@ impl<'a> Sink<'a> {
         self.sum(input, node).add(gradient);
     }
 
-    /// As [`Self::give`], for a kernel that can add as it writes: `gradient` gets the sum so far, if
-    /// there is one, and returns the new sum.
+    /// As [`Self::give`], for a kernel that can add as it writes: `gradient` gets the sum so far,
+    /// if there is one, and returns the new sum.
     pub fn accumulate(&mut self, input: usize, gradient: impl FnOnce(Option<Tensor>) -> Tensor) {
         let Some(node) = self.wanted(input) else { return };
         let so_far = self.sum(input, node).dense.take();

@@ -1,9 +1,9 @@
 //! Sparse matrices, and the ops that graph layers stand on.
 //!
 //! A sparse matrix is a [`Tensor`] made of a [`Pattern`] and one value for each entry, and is
-//! differentiable in those values. Entries at the same position add up. `matmul`, `t`, `cast`,
-//! multiplication by a scalar and dropout work on the entries alone; any other op first makes the
-//! matrix dense.
+//! differentiable in those values. Entries at the same position add up. `matmul`, `t`, `rows`,
+//! `narrow` of rows, `cast`, multiplication by a scalar and dropout work on the entries alone; any
+//! other op first makes the matrix dense.
 //!
 //! ```
 //! use backedge_autograd::Tensor;
@@ -50,8 +50,9 @@ impl Sparsity {
             let (original, transposed) = self.transposed.get_or_init(|| {
                 let (original, transposed) =
                     (values.array.clone(), kernels::gather(&values.array, &order()));
-                let symmetric =
-                    original.is_contiguous() && original.as_bytes() == transposed.as_bytes();
+                let symmetric = self.pattern.is_symmetric()
+                    && original.is_contiguous()
+                    && original.as_bytes() == transposed.as_bytes();
                 (original.clone(), if symmetric { original } else { transposed })
             });
             if original.is_same_view(&values.array) {
@@ -116,7 +117,7 @@ impl Tensor {
     /// The same tensor with every element stored.
     #[track_caller]
     pub fn to_dense(&self) -> Self {
-        self.clone().into_dense()
+        self.unchanged().into_dense()
     }
 
     /// The same matrix with only its non-zero elements stored.
@@ -126,7 +127,7 @@ impl Tensor {
             panic!("to_sparse: needs a matrix, not {}", self.summary());
         };
         if self.is_sparse() {
-            return self.clone();
+            return self.unchanged();
         }
         let stored = self.array.cast(DType::Bool).contiguous();
         let stored = stored.as_slice::<bool>().iter().enumerate();
@@ -139,6 +140,22 @@ impl Tensor {
         match Csr::new(Array::from_fn(&[rows + 1], starts), indices, columns) {
             Ok(csr) => Self::sparse(&csr.into(), &self.flatten().rows(&positions.into())),
             Err(error) => panic!("to_sparse: {error}"),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn sparse_rows(&self, pattern: &Pattern, rows: &Array) -> Self {
+        let (csr, mut offsets, mut entries) = (pattern.csr(), vec![0], Vec::new());
+        kernels::check_indices("gather", rows, csr.shape()[0]);
+        for row in rows.cast(DType::I64).to_vec::<i64>() {
+            entries.extend(csr.offsets()[row as usize]..csr.offsets()[row as usize + 1]);
+            offsets.push(entries.len() as i64);
+        }
+        let entries = Self::from(entries);
+        let columns = kernels::gather(&csr.entry_columns(), &entries.array);
+        match Csr::new(Self::from(offsets).array, columns, csr.shape()[1]) {
+            Ok(csr) => Self::sparse(&csr.into(), &self.values().rows(&entries)),
+            Err(error) => panic!("gather: {error}"),
         }
     }
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use backedge_kernels::{Array, DType, Device, Element};
 
 use crate::dag::{Node, TensorId};
-use crate::no_grad;
 use crate::sparse::Sparsity;
+use crate::{is_recording, no_grad};
 
 /// An N-dimensional array of numbers that can remember how it was computed.
 ///
@@ -98,8 +98,13 @@ impl Tensor {
         Self { node: None, ..self.clone() }
     }
 
-    /// Whether this tensor [requires a gradient](Self::requires_grad), or was computed from one that
-    /// does outside [`no_grad`].
+    /// The result of an op that has nothing to do. Like any other, it is untracked under `no_grad`.
+    pub(crate) fn unchanged(&self) -> Self {
+        if is_recording() { self.clone() } else { self.detach() }
+    }
+
+    /// Whether this tensor [requires a gradient](Self::requires_grad), or was computed from one
+    /// that does outside [`no_grad`].
     #[inline]
     pub fn is_tracked(&self) -> bool {
         self.node.is_some()
@@ -112,8 +117,10 @@ impl Tensor {
     }
 
     /// Replaces the stored values without recording it, as an optimiser does. `change` gets them by
-    /// value, so that it can work in place, and must keep their shape and dtype. Clones made earlier
-    /// keep the old values.
+    /// value, so that it can work in place, and must keep their shape and dtype.
+    ///
+    /// Clones made earlier keep the old values. Recording an op on one of those panics, since its
+    /// gradient would be taken for that of the new values.
     #[track_caller]
     pub fn update(&mut self, change: impl FnOnce(Array) -> Array) {
         let placeholder = Array::full(self.array.shape(), f64::NAN, self.dtype());
@@ -121,6 +128,7 @@ impl Tensor {
         let fits = new.shape() == self.array.shape() && new.dtype() == self.dtype();
         assert!(fits, "update: cannot replace {:?} by {new:?}", self.array);
         self.array = new;
+        self.node.iter_mut().for_each(Node::outdate);
     }
 }
 

@@ -2,8 +2,40 @@
 
 use std::io::{self, Write};
 
-use backedge::graph::{Graph, ModelKind, Run};
+use backedge::graph::{FeatureScaling, ModelKind, NodeData, Run, Training};
 use serde::Serialize;
+
+/// What was trained on, and the choices that were made for the user.
+#[derive(Serialize)]
+pub struct Setup {
+    model: ModelKind,
+    nodes: usize,
+    edges: usize,
+    features: usize,
+    feature_scaling: &'static str,
+    classes: usize,
+    split: [usize; 3],
+    random_split: bool,
+}
+
+impl Setup {
+    pub fn of(data: &NodeData, random_split: bool, training: &Training) -> Self {
+        Self {
+            model: training.architecture.kind,
+            nodes: data.graph.nodes(),
+            edges: data.graph.edges(),
+            features: data.x.size(1),
+            feature_scaling: match training.scaling {
+                FeatureScaling::None => "none",
+                FeatureScaling::UnitRows => "rows",
+                _ => "columns",
+            },
+            classes: data.classes.len(),
+            split: [&data.train, &data.val, &data.test].map(|part| part.numel()),
+            random_split,
+        }
+    }
+}
 
 /// One run.
 #[derive(Serialize)]
@@ -35,9 +67,8 @@ impl Outcome {
 /// The means over runs, and the runs.
 #[derive(Serialize)]
 pub struct Report {
-    model: ModelKind,
-    nodes: usize,
-    edges: usize,
+    #[serde(flatten)]
+    setup: Setup,
     loss: f64,
     epoch_seconds: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,7 +82,7 @@ pub struct Report {
 
 impl Report {
     /// `seconds` has the time of every epoch of every run.
-    pub fn new(model: ModelKind, graph: &Graph, mut seconds: Vec<f64>, runs: Vec<Outcome>) -> Self {
+    pub fn new(setup: Setup, mut seconds: Vec<f64>, runs: Vec<Outcome>) -> Self {
         let count = runs.len() as f64;
         let mean = |value: &dyn Fn(&Outcome) -> Option<f64>| {
             Some(runs.iter().map(value).sum::<Option<f64>>()? / count)
@@ -60,9 +91,7 @@ impl Report {
         let variance = mean(&|run| Some((run.test_accuracy? - test_accuracy?).powi(2)));
         seconds.sort_by(f64::total_cmp);
         Self {
-            model,
-            nodes: graph.nodes(),
-            edges: graph.edges(),
+            setup,
             loss: runs.iter().map(|run| run.loss).sum::<f64>() / count,
             epoch_seconds: seconds[(seconds.len() - 1) / 2].midpoint(seconds[seconds.len() / 2]),
             val_accuracy: mean(&|run| run.val_accuracy),
@@ -76,7 +105,15 @@ impl Report {
 
     pub fn print(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut line = |name: &str, value: String| writeln!(out, "{name:20} {value}");
-        line("graph", format!("{} nodes, {} edges", self.nodes, self.edges))?;
+        let Setup { nodes, edges, features, feature_scaling, classes, split, .. } = self.setup;
+        let ([train, val, test], unused) = (split, nodes - split.iter().sum::<usize>());
+        let (name, rest) = match self.setup.random_split {
+            true => ("random split", "without a label"),
+            false => ("given split", "in none"),
+        };
+        line("graph", format!("{nodes} nodes, {edges} edges, {classes} classes"))?;
+        line("features", format!("{features} (scaling: {feature_scaling})"))?;
+        line(name, format!("{train} training, {val} validation, {test} test, {unused} {rest}"))?;
         match &self.runs[..] {
             [run] => line("epochs", format!("{} (kept epoch {})", run.epochs, run.selected_epoch))?,
             runs => line("runs", format!("{} (means follow)", runs.len()))?,

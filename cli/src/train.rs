@@ -10,7 +10,7 @@ use backedge::prelude::*;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::report::{Outcome, Report};
+use crate::report::{Outcome, Report, Setup};
 use crate::{Data, check_output, note, print_json};
 
 const DEFAULT_SPLIT: [f64; 3] = [60.0, 20.0, 20.0];
@@ -57,7 +57,8 @@ pub struct Train {
     /// Most epochs to run [default: 1000]
     #[arg(long, value_name = "N")]
     epochs: Option<usize>,
-    /// Stop after this many epochs without progress on validation; 0 runs every epoch [default: 100]
+    /// Stop after this many epochs without progress on validation; 0 runs every epoch [default:
+    /// 100]
     #[arg(long, value_name = "N")]
     patience: Option<usize>,
     /// Seed of the first run; each further run takes the next
@@ -72,6 +73,9 @@ pub struct Train {
     /// Precision of weights and arithmetic
     #[arg(long, default_value = "f32", ignore_case = true)]
     dtype: Precision,
+    /// Use the features as they are [default: scale them if they need it]
+    #[arg(long)]
+    raw_features: bool,
     /// Split each class at random in these shares [default: the data's own split, or else 60,20,20]
     #[arg(long, value_name = "TRAIN,VAL,TEST", value_parser = parse_shares)]
     split: Option<[f64; 3]>,
@@ -105,6 +109,7 @@ impl Train {
         let whole = self.data.load()?;
         let shares = self.split.or((!whole.has_split()).then_some(DEFAULT_SPLIT));
         let (mut outcomes, mut seconds, mut best) = (Vec::new(), Vec::new(), None::<Run>);
+        let mut setup = None;
         for seed in (0..self.runs.get()).map(|run| self.seed.wrapping_add(run.into())) {
             let data = match shares {
                 Some(shares) => whole.clone().with_random_split(shares, seed)?,
@@ -125,6 +130,7 @@ impl Train {
             bar.finish_and_clear();
             let run = run?;
             outcomes.push(Outcome::of(seed, &run));
+            setup.get_or_insert_with(|| Setup::of(&data, shares.is_some(), &training));
             seconds.extend(run.history.iter().map(|epoch| epoch.seconds));
             if best
                 .as_ref()
@@ -136,7 +142,7 @@ impl Train {
         if let (Some(path), Some(best)) = (&self.save, best) {
             best.classifier.save(path)?;
         }
-        let report = Report::new(self.model, &whole.graph, seconds, outcomes);
+        let report = Report::new(setup.expect("there is a run"), seconds, outcomes);
         Ok(if json { print_json(&report, out) } else { report.print(out) }?)
     }
 
@@ -168,6 +174,9 @@ impl Train {
         set(&mut training.weight_decay, self.weight_decay);
         set(&mut training.epochs, self.epochs);
         set(&mut training.patience, self.patience);
+        if self.raw_features {
+            training.scaling = FeatureScaling::None;
+        }
         training.evaluate = !self.no_eval;
         training.seed = seed;
         training.dtype = match self.dtype {
@@ -179,7 +188,7 @@ impl Train {
 
     /// Hidden unless stderr is a terminal.
     fn progress_bar(&self, finished_runs: usize, epochs: usize) -> ProgressBar {
-        let style = ProgressStyle::with_template("{prefix} {bar:24} epoch {pos}/{len}  {msg}");
+        let style = ProgressStyle::with_template("{prefix} {wide_bar} epoch {pos}/{len}  {msg}");
         let bar = ProgressBar::new(epochs as u64).with_style(style.expect("the template is valid"));
         bar.with_prefix(format!("run {}/{}", finished_runs + 1, self.runs))
     }

@@ -187,7 +187,7 @@ impl Array {
     /// What is written must be valid for the dtype.
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         if !self.is_overwritable() {
-            *self = pointwise::copy(self, self.dtype);
+            *self = self.copy();
         }
         let range = self.byte_range();
         let bytes = Arc::get_mut(&mut self.buffer).and_then(Buffer::bytes_mut);
@@ -273,7 +273,12 @@ impl Array {
 
     /// The same elements, row-major without gaps.
     pub fn contiguous(&self) -> Self {
-        if self.is_contiguous() { self.clone() } else { pointwise::copy(self, self.dtype) }
+        if self.is_contiguous() { self.clone() } else { self.copy() }
+    }
+
+    /// The same elements, row-major in storage of their own.
+    pub fn copy(&self) -> Self {
+        pointwise::copy(self, self.dtype)
     }
 
     /// Converts each element as `as` does; anything but zero is `true`.

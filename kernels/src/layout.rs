@@ -19,6 +19,13 @@ pub fn broadcast_shapes(a: &[usize], b: &[usize]) -> Option<Dims> {
     Some(shape)
 }
 
+/// The permutation of axes that undoes `axes`.
+pub fn inverse_permutation(axes: &[usize]) -> Dims {
+    let mut inverse: Dims = (0..axes.len()).collect();
+    inverse.sort_by_key(|&position| axes[position]);
+    inverse
+}
+
 /// The number of elements, unless a product of some of the sizes overflows.
 pub(crate) fn checked_len(shape: &[usize]) -> Option<usize> {
     let bound = shape.iter().try_fold(1usize, |len, &size| len.checked_mul(size.max(1)))?;

@@ -41,7 +41,7 @@ pub use device::Device;
 pub use dtype::{DType, Element};
 pub use half::{bf16, f16};
 pub use index::{check_indices, concatenate, gather, scatter_add};
-pub use layout::{Dims, broadcast_shapes};
+pub use layout::{Dims, broadcast_shapes, inverse_permutation};
 pub use matmul::matmul;
 pub use optimiser::{AdamState, adam};
 pub use pointwise::{

@@ -2,7 +2,7 @@
 
 use backedge_autograd::kernels::Mask;
 use backedge_autograd::kernels::random::MaskStream;
-use backedge_autograd::{Pointwise, Rng, Tensor};
+use backedge_autograd::{Pointwise, Rng, Tensor, is_recording};
 
 /// Whether a model is training, and if so its source of dropout masks. A clone repeats the masks of
 /// the original.
@@ -45,7 +45,8 @@ pub trait Dropout: Pointwise {
     fn dropout(self, probability: f64, mode: &mut Mode) -> Tensor {
         let x: Tensor = self.into();
         match mode.dropout_mask(x.values().numel(), probability) {
-            None => x,
+            None if is_recording() => x,
+            None => x.detach(),
             Some((mask, factor)) if x.is_sparse() => {
                 x.with_values(x.values().scale_by_mask(&mask, factor, 0.0))
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use backedge_autograd::kernels::{Array, Dims};
+use backedge_autograd::kernels::{Array, inverse_permutation};
 use backedge_autograd::{DType, Gradients, Tensor};
 
 use crate::{Activation, Weights, WeightsError};
@@ -84,17 +84,21 @@ pub trait Module {
     /// A snapshot of every tensor, which later training does not change: PyTorch's `state_dict`. Of
     /// a sparse matrix it holds the values.
     fn weights(&self) -> Weights {
-        let snapshot = |(key, tensor): (_, &Tensor)| (key, tensor.values().detach());
+        // A copy, so that the parameters can go on being updated where they are.
+        let snapshot = |(key, tensor): (_, &Tensor)| {
+            let values = tensor.values().to_array();
+            (key, laid_out_like(&values, &values, values.dtype()).into())
+        };
         Weights {
             tensors: self.tensors().into_iter().map(snapshot).collect(),
             ..Default::default()
         }
     }
 
-    /// Takes every tensor's values from `weights`, converting between floating-point types. If a key
-    /// is missing, unexpected or misshapen, nothing changes.
+    /// Takes every tensor's values from `weights`, converting between floating-point types. If a
+    /// key is missing, unexpected or misshapen, nothing changes.
     fn set_weights(&mut self, weights: &Weights) -> Result<(), WeightsError> {
-        weights.check_fit(&self.weights())?;
+        weights.check_fit(&self.tensors())?;
         for_each_distinct(self.tensors_mut(), |key, tensor| {
             tensor.update(|old| laid_out_like(&old, &weights.tensors[key].to_array(), old.dtype()));
         });
@@ -140,30 +144,29 @@ pub(crate) fn for_each_distinct(
         };
         assert!(
             first.values().to_array().is_same_view(&tensor.values().to_array()),
-            "`{first_key}` and `{key}` are clones of one parameter but were trained apart; \
+            "`{first_key}` and `{key}` are clones of one parameter but hold different values; \
              call `requires_grad` on one to make it a parameter of its own"
         );
         twins.push(tensor);
     }
     for (key, first, mut twins) in groups {
         // The twins let go of the storage, so that it can be changed in place.
-        twins.iter_mut().for_each(|twin| **twin = Tensor::default());
+        let patterns: Vec<_> =
+            twins.iter_mut().map(|twin| std::mem::take(*twin).pattern().cloned()).collect();
         change(&key, first);
-        twins.into_iter().for_each(|twin| *twin = first.clone());
+        for (twin, pattern) in twins.into_iter().zip(patterns) {
+            *twin = pattern.map_or_else(
+                || first.values(),
+                |pattern| Tensor::sparse(&pattern, &first.values()),
+            );
+        }
     }
 }
 
-/// The permutation that undoes `order`.
-pub(crate) fn inverse(order: &[usize]) -> Dims {
-    let mut axes: Dims = (0..order.len()).collect();
-    axes.sort_by_key(|&axis| order[axis]);
-    axes
-}
-
-/// `values` as `dtype`, with their axes in memory in the order that `like` has.
+/// A copy of `values` as `dtype`, with their axes in memory in the order that `like` has.
 fn laid_out_like(like: &Array, values: &Array, dtype: DType) -> Array {
     let order = like.memory_order();
-    values.permute(&order).cast(dtype).contiguous().permute(&inverse(&order))
+    values.permute(&order).cast(dtype).copy().permute(&inverse_permutation(&order))
 }
 
 impl Module for Tensor {

@@ -7,7 +7,7 @@ use backedge_autograd::kernels::{self, AdamState, Array, Dims};
 use backedge_autograd::{Gradients, Tensor, TensorId};
 
 use crate::Module;
-use crate::module::{for_each_distinct, inverse};
+use crate::module::for_each_distinct;
 
 /// A rule for moving parameters against their gradients.
 pub trait Optimizer {
@@ -75,7 +75,7 @@ impl Optimizer for Sgd {
 
     #[track_caller]
     fn set_learning_rate(&mut self, learning_rate: f64) {
-        self.learning_rate = rate(learning_rate);
+        set_rate(&mut self.learning_rate, learning_rate);
     }
 }
 
@@ -130,7 +130,7 @@ impl Optimizer for Adam {
 
     #[track_caller]
     fn set_learning_rate(&mut self, learning_rate: f64) {
-        self.learning_rate = rate(learning_rate);
+        set_rate(&mut self.learning_rate, learning_rate);
     }
 }
 
@@ -162,7 +162,8 @@ impl<S> States<S> {
                 });
                 let in_order = values.permute(order);
                 drop(values);
-                update(in_order, gradient.permute(order), state).permute(&inverse(order))
+                update(in_order, gradient.permute(order), state)
+                    .permute(&kernels::inverse_permutation(order))
             });
         });
     }
@@ -172,6 +173,12 @@ impl<S> States<S> {
 #[track_caller]
 fn rate(learning_rate: f64) -> Tensor {
     Tensor::scalar(non_negative("learning rate", learning_rate))
+}
+
+#[track_caller]
+fn set_rate(rate: &mut Tensor, learning_rate: f64) {
+    let learning_rate = non_negative("learning rate", learning_rate);
+    rate.update(|old| (Tensor::from(old) * 0.0 + learning_rate).to_array());
 }
 
 #[track_caller]

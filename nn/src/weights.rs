@@ -1,6 +1,6 @@
 //! Named tensors, in memory and as safetensors files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -9,7 +9,7 @@ use backedge_autograd::{DType, Tensor};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
-use crate::write_atomically;
+use crate::{Named, write_atomically};
 
 const _: () = assert!(cfg!(target_endian = "little"), "safetensors are little-endian");
 
@@ -34,7 +34,7 @@ pub enum WeightsError {
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot write {}: {cause}", path.display())]
     Write { path: PathBuf, cause: io::Error },
-    #[error("{} is not a whole safetensors file: {cause}", path.display())]
+    #[error("{} is not a safetensors file, or is cut short ({cause})", path.display())]
     Damaged { path: PathBuf, cause: String },
     #[error("the tensor `{key}` has the unsupported type {dtype}")]
     Unsupported { key: String, dtype: String },
@@ -44,6 +44,8 @@ pub enum WeightsError {
     Unexpected { key: String },
     #[error("`{key}` is {found} in the weights, but {expected} in the model")]
     Mismatch { key: String, found: String, expected: String },
+    #[error("`{other}` and `{key}` differ in the weights, but are one parameter in the model")]
+    Untied { key: String, other: String },
 }
 
 /// Tensors by key, as a safetensors file holds them.
@@ -95,18 +97,27 @@ impl Weights {
     }
 
     /// Whether these can stand in for a model's `own`.
-    pub(crate) fn check_fit(&self, own: &Self) -> Result<(), WeightsError> {
-        for (key, expected) in &own.tensors {
-            let found =
-                self.tensors.get(key).ok_or_else(|| WeightsError::Missing { key: key.clone() })?;
+    pub(crate) fn check_fit(&self, own: &Named<&Tensor>) -> Result<(), WeightsError> {
+        let mut first_keys = BTreeMap::new();
+        for (key, tensor) in own {
+            let (expected, key) = (tensor.values(), key.clone());
+            let Some(found) = self.tensors.get(&key) else {
+                return Err(WeightsError::Missing { key });
+            };
             let converts = found.dtype().is_float() && expected.dtype().is_float();
             if found.shape() != expected.shape() || !(converts || found.dtype() == expected.dtype())
             {
-                let (key, found, expected) = (key.clone(), found.summary(), expected.summary());
+                let (found, expected) = (found.summary(), expected.summary());
                 return Err(WeightsError::Mismatch { key, found, expected });
             }
+            if let Some(other) = tensor.id().and_then(|id| first_keys.insert(id, key.clone()))
+                && self.tensors[&other].to_vec::<f64>() != found.to_vec::<f64>()
+            {
+                return Err(WeightsError::Untied { key, other });
+            }
         }
-        match self.tensors.keys().find(|key| !own.tensors.contains_key(*key)) {
+        let keys: BTreeSet<_> = own.iter().map(|(key, _)| key).collect();
+        match self.tensors.keys().find(|key| !keys.contains(key)) {
             Some(key) => Err(WeightsError::Unexpected { key: key.clone() }),
             None => Ok(()),
         }

@@ -22,7 +22,8 @@ pub(super) fn check(function: &Function, inputs: &[Tensor], rng: &mut Rng) -> Re
             value_and_gradients(function, &inputs, &convert(&cotangent))
         };
         let expected = run(&|x| x.cast(dtype).cast(DType::F64));
-        // Rounding to half precision carries intermediate values across kinks, where gradients jump.
+        // Rounding to half precision carries intermediate values across kinks, where gradients
+        // jump.
         let compared = if dtype.size() < 4 { 1 } else { expected.len() };
         for set in InstructionSet::available() {
             for (layout, arrange) in LAYOUTS {

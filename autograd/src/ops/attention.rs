@@ -38,7 +38,7 @@ pub fn attention(
     bias: Option<&Tensor>,
     options: &AttentionOptions,
 ) -> Tensor {
-    let op = FusedAttention { pattern: pattern.clone(), options: options.clone(), log_norms: None };
+    let op = FusedAttention { pattern: pattern.clone(), options: options.clone(), norms: None };
     op.apply([features, source_scores, destination_scores].into_iter().chain(bias).cloned())
 }
 
@@ -95,7 +95,7 @@ impl FusedRule for EdgeSoftmax {
 struct FusedAttention {
     pattern: Pattern,
     options: AttentionOptions,
-    log_norms: Option<Array>,
+    norms: Option<Array>,
 }
 
 impl FusedAttention {
@@ -117,14 +117,14 @@ impl FusedRule for FusedAttention {
     }
 
     fn forward(&mut self, inputs: &[Array]) -> Array {
-        let (out, log_norms) = self.kernel(inputs).forward(inputs.get(3).cloned());
-        self.log_norms = Some(log_norms);
+        let (out, norms) = self.kernel(inputs).forward(inputs.get(3).cloned());
+        self.norms = Some(norms);
         out
     }
 
     fn backward(&self, inputs: &[Array], gradient: &Array) -> Vec<Array> {
-        let log_norms = self.log_norms.as_ref().expect("the forward pass ran");
-        let found = self.kernel(inputs).backward(log_norms, gradient);
+        let norms = self.norms.as_ref().expect("the forward pass ran");
+        let found = self.kernel(inputs).backward(norms, gradient);
         vec![found.features, found.source_scores, found.destination_scores, gradient.clone()]
     }
 

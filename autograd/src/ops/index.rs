@@ -8,9 +8,13 @@ use crate::{Gradient, Tensor};
 
 impl Tensor {
     /// The rows at `indices`, which may repeat. The gradient is [row-sparse](Gradient::Rows).
+    /// A sparse matrix stays sparse.
     #[track_caller]
     pub fn rows(&self, indices: &Tensor) -> Self {
-        Gather(indices.to_array()).apply(self)
+        match self.pattern() {
+            Some(pattern) => self.sparse_rows(pattern, &indices.to_array()),
+            None => Gather(indices.to_array()).apply(self),
+        }
     }
 
     /// The positions `indices` of one axis.

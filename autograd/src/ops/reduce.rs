@@ -20,7 +20,7 @@ impl Tensor {
     #[track_caller]
     pub fn sum<A: Axes>(&self, axes: A) -> Self {
         let axes = axes.resolve("sum", self);
-        Sum(axes.clone()).apply(self).drop_axes::<A>(&axes)
+        Sum { shape: reduced_shape(self.shape(), &axes, A::KEEP), axes }.apply(self)
     }
 
     /// The mean; NaN of no values.
@@ -75,31 +75,38 @@ impl Tensor {
     pub(crate) fn sum_to(&self, shape: &[usize]) -> Self {
         let added = self.rank() - shape.len();
         let stretched = |&axis: &usize| axis < added || shape[axis - added] != self.shape()[axis];
-        Sum((0..self.rank()).filter(stretched).collect()).apply(self).reshape(shape)
+        Sum { axes: (0..self.rank()).filter(stretched).collect(), shape: Dims::from_slice(shape) }
+            .apply(self)
     }
 
     #[track_caller]
     pub(super) fn drop_axes<A: Axes>(self, axes: &[usize]) -> Self {
-        if A::KEEP {
-            return self;
-        }
-        let kept = (0..self.rank()).filter(|axis| !axes.contains(axis));
-        self.reshape(&kept.map(|axis| self.shape()[axis]).collect::<Dims>())
+        self.reshape(&reduced_shape(self.shape(), axes, A::KEEP))
     }
 }
 
+/// `shape` without `axes`, or if they are to be kept, with size 1 there.
+fn reduced_shape(shape: &[usize], axes: &[usize], keep: bool) -> Dims {
+    let size = |(axis, &size)| if axes.contains(&axis) { keep.then_some(1) } else { Some(size) };
+    shape.iter().enumerate().filter_map(size).collect()
+}
+
 #[derive(Clone)]
-struct Sum(Dims);
+struct Sum {
+    axes: Dims,
+    /// Of the result.
+    shape: Dims,
+}
 
 impl LinearRule for Sum {
     const NAME: &'static str = "sum";
 
     fn forward(&self, x: Array) -> Array {
-        kernels::reduce(Reduction::Sum, &x, &self.0)
+        kernels::reduce(Reduction::Sum, &x, &self.axes).reshape(&self.shape)
     }
 
     fn transpose(&self, gradient: Tensor, shape: &[usize]) -> impl Into<Gradient> {
-        gradient.expand(shape)
+        gradient.reshape(&reduced_shape(shape, &self.axes, true)).expand(shape)
     }
 }
 
@@ -110,7 +117,7 @@ impl Extremum {
     fn shares(&self, kept: &Kept) -> Tensor {
         let x = kept.input(0);
         let winners = x.eq(kept.output()).cast(x.dtype().accumulator());
-        (&winners / Sum(self.1.clone()).apply(&winners)).cast(x.dtype())
+        (&winners / winners.sum_to(kept.output().shape())).cast(x.dtype())
     }
 }
 
@@ -132,7 +139,7 @@ impl Op for Extremum {
     }
 
     fn jvp(&self, kept: &Kept, mut tangents: Vec<Option<Tensor>>) -> Tensor {
-        Sum(self.1.clone()).apply(self.shares(kept) * sum_of([tangents.remove(0)]))
+        (self.shares(kept) * sum_of([tangents.remove(0)])).sum_to(kept.output().shape())
     }
 }
 

@@ -23,6 +23,9 @@ impl Tensor {
     /// `log(sum(e^x))`, without overflow.
     #[track_caller]
     pub fn logsumexp<A: Axes>(&self, axes: A) -> Self {
+        if self.numel() == 0 {
+            return self.sum(axes).log();
+        }
         let axes = axes.resolve("logsumexp", self);
         let signed: Vec<isize> = axes.iter().map(|&axis| axis as isize).collect();
         let max = self.detach().max(Keep(&signed[..]));

@@ -153,6 +153,13 @@ pub(super) fn samples(samples: &mut Samples) {
     let inputs = || [values.clone(), a.clone()];
     samples.add("sparse t", inputs(), on(|p, [v, a]| (Tensor::sparse(p, &v) * 2.0).t().matmul(&a)));
     samples.add("sparse matmul", inputs(), on(|p, [v, a]| a.t().matmul(&Tensor::sparse(p, &v))));
+    samples.add(
+        "sparse rows",
+        inputs(),
+        on(|p, [v, a]| {
+            Tensor::sparse(p, &v).rows(&[0, a.size(0) as i64 - 1, 0].into()).narrow(0, 1, 2)
+        }),
+    );
     samples.add("to_dense", inputs(), on(|p, [v, a]| Tensor::sparse(p, &v) * a.sum(..)));
     samples.add("to_sparse", [a.clone(), x.clone()], |[a, x]| a.to_sparse().matmul(&x.t()));
     samples.add("sparse matmul", [values, x, bias], move |[values, x, bias]| {

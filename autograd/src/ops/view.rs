@@ -11,7 +11,7 @@ impl Tensor {
     #[track_caller]
     pub fn reshape(&self, shape: &[usize]) -> Self {
         if self.shape() == shape {
-            self.clone()
+            self.unchanged()
         } else {
             Reshape(Dims::from_slice(shape)).apply(self)
         }
@@ -51,7 +51,7 @@ impl Tensor {
     pub fn transpose(&self, a: isize, b: isize) -> Self {
         let (a, b) = (self.axis("transpose", a), self.axis("transpose", b));
         if a == b {
-            return self.clone();
+            return self.unchanged();
         }
         if let Some(sparsity) = &self.sparsity {
             return sparsity.transpose(&self.values());
@@ -73,7 +73,10 @@ impl Tensor {
     pub fn narrow(&self, axis: isize, start: usize, len: usize) -> Self {
         let axis = self.axis("narrow", axis);
         if start == 0 && len == self.shape()[axis] {
-            return self.clone();
+            return self.unchanged();
+        }
+        if self.is_sparse() && axis == 0 && start.saturating_add(len) <= self.size(0) {
+            return self.rows(&Array::from_fn(&[len], |row| (start + row) as i64).into());
         }
         Narrow { axis, start, len }.apply(self)
     }
@@ -82,7 +85,7 @@ impl Tensor {
     #[track_caller]
     pub fn expand(&self, shape: &[usize]) -> Self {
         if self.shape() == shape {
-            self.clone()
+            self.unchanged()
         } else {
             Expand(Dims::from_slice(shape)).apply(self)
         }
@@ -105,7 +108,7 @@ impl Tensor {
     #[track_caller]
     pub fn cast(&self, dtype: DType) -> Self {
         match (self.dtype(), dtype) {
-            (from, to) if from == to => self.clone(),
+            (from, to) if from == to => self.unchanged(),
             (from, to) if to.is_float() => self.with_values(Cast { from, to }.apply(self.values())),
             (_, to) => self.to_array().cast(to).into(),
         }
@@ -143,9 +146,7 @@ impl LinearRule for Permute {
     }
 
     fn transpose(&self, gradient: Tensor, _: &[usize]) -> impl Into<Gradient> {
-        let mut inverse = self.0.clone();
-        self.0.iter().enumerate().for_each(|(to, &from)| inverse[from] = to);
-        Self(inverse).apply(gradient)
+        Self(kernels::inverse_permutation(&self.0)).apply(gradient)
     }
 }
 

@@ -33,8 +33,8 @@ pub trait FusedRule: Send + Sync + 'static {
 struct Fused<R>(R);
 
 impl<R: FusedRule> Fused<R> {
-    /// Records the plain form on a fresh alias of each input, so that derivatives in the aliases are
-    /// partial ones even if the inputs depend on each other.
+    /// Records the plain form on a fresh alias of each input, so that derivatives in the aliases
+    /// are partial ones even if the inputs depend on each other.
     fn replay(&self, kept: &Kept) -> (Vec<Tensor>, Tensor) {
         let _recording = Recording::set(true);
         let aliases: Vec<_> = (0..kept.inputs()).map(|input| kept.input(input).alias()).collect();

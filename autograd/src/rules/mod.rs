@@ -9,8 +9,8 @@
 //! | [`FusedRule`] | fast forward and backward kernels, and the same thing in plain ops |
 //! | [`Op`] | anything else: the three kinds lower to it |
 //!
-//! A function made of other ops needs no declaration. Derivative rules are written in tensor ops, so
-//! they can be differentiated in turn.
+//! A function made of other ops needs no declaration. Derivative rules are written in tensor ops,
+//! so they can be differentiated in turn.
 
 mod bilinear;
 mod fused;
@@ -99,6 +99,12 @@ pub fn apply(mut op: impl Op, inputs: impl IntoIterator<Item = Tensor>) -> Tenso
         return op.forward(Inputs { arrays, recorded: false }).into();
     }
     for (input, (edge, array)) in edges.iter_mut().zip(&arrays).enumerate() {
+        assert!(
+            !edge.node.as_ref().is_some_and(|node| node.is_outdated()),
+            "{}: {array:?} is a clone of a parameter from before its last update; rebuild what \
+             holds it (such as a weighted graph) after each step, or `detach` it",
+            op.name()
+        );
         edge.value = op.keeps_input(input, &tracked).then(|| Array::clone(array));
     }
     let array = op.forward(Inputs { arrays, recorded: true });

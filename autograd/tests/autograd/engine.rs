@@ -102,3 +102,22 @@ fn threads_share_parameters_but_not_no_grad() {
         }
     });
 }
+
+#[test]
+fn ops_with_nothing_to_do_obey_no_grad() {
+    let x = tracked([[1.0, 2.0]]);
+    let results = no_grad(|| {
+        let same = [x.cast(DType::F64), x.reshape(&[1, 2]), x.expand(&[1, 2]), x.to_dense()];
+        (same, [x.narrow(1, 0, 2), x.transpose(0, 0), Tensor::cat(std::slice::from_ref(&x), 0)])
+    });
+    assert!(!results.0.iter().chain(&results.1).any(Tensor::is_tracked));
+}
+
+#[test]
+fn rows_of_a_sparse_matrix_stay_sparse() {
+    let ids = [7, 999_999];
+    let a = Tensor::sparse_coo([1_000_000; 2], &ids, &ids, &[2.0, 3.0].into()).unwrap();
+    let ones = Tensor::ones(&[1_000_000], DType::F64);
+    assert_close(&a.rows(&[999_999, 0, 7].into()).matmul(&ones), &[3.0, 0.0, 2.0], 0.0);
+    assert_close(&a.narrow(0, 6, 2).matmul(&ones), &[0.0, 2.0], 0.0);
+}

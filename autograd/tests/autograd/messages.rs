@@ -6,7 +6,7 @@ use std::sync::Once;
 
 use backedge_autograd::kernels::Array;
 use backedge_autograd::rules::{Inputs, Kept, Op, Sink, apply};
-use backedge_autograd::{DType, Pointwise, Tensor, cross_entropy, grad, mse_loss, nll_loss};
+use backedge_autograd::{DType, Pointwise, Tensor, cross_entropy, grad, jvp, mse_loss, nll_loss};
 
 use crate::tracked;
 
@@ -68,6 +68,22 @@ fn misuse_of_backward() {
     let (shared, line) = ((&x).exp(), format!("{}:{}", file!(), line!()));
     shared.sum(..).backward();
     assert_panics(|| shared.mean(..).backward(), &["`exp`", &line, "consumed"]);
+}
+
+#[test]
+fn a_clone_from_before_an_update_cannot_be_trained_on() {
+    let mut x = tracked([1.0, 2.0]);
+    let old = x.clone();
+    x.update(|values| (Tensor::from(values) + 1.0).to_array());
+    assert_panics(|| &old * 2.0, &["before its last update"]);
+    assert_eq!((old.detach() * &x).to_vec::<f64>(), [2.0, 6.0]);
+}
+
+#[test]
+fn a_sparse_tangent_must_have_its_inputs_entries() {
+    let at = |id| Tensor::sparse_coo([2, 2], &[id], &[id], &[1.0].into()).unwrap();
+    let a = tracked(at(0));
+    assert_panics(|| jvp(&a.sum(..), &[(&a, &at(1))]), &["same entries"]);
 }
 
 struct Forgetful;

@@ -70,6 +70,7 @@ fn a_masked_row_puts_no_nan_in_any_gradient() {
             assert!(found[0].is_finite() && found[0] != 0.0 && found[2..] == [0.0; 2], "{found:?}");
         }
     }
+    assert_eq!(Tensor::default().logsumexp(0).item(), f64::NEG_INFINITY);
     assert_eq!(Tensor::from([f64::NEG_INFINITY; 2]).logsumexp(0).item(), f64::NEG_INFINITY);
 }
 

@@ -21,7 +21,7 @@ fn errors_are_short_and_leave_no_output() {
         ("train karate --lr 1e6 --save model", "diverged"),
         ("train karate --lr -1", "learning rate"),
         ("train karate --hidden 99999999999", "limit"),
-        ("train karate --model gat --heads 9999 --hidden 1", "1 to 1024 heads"),
+        ("train karate --model gat --heads 9999 --hidden 1", "1 to 128 heads"),
         ("train karate --threads 9999", "1..=1024"),
         ("train karate --heads 2", "--model gat"),
         ("train karate --device cuda", "--device cpu"),
@@ -34,7 +34,7 @@ fn errors_are_short_and_leave_no_output() {
         ("train karate --epoch 3", "--epochs"),
         ("train", "<DATA>"),
         ("predict absent karate --output out", "cannot read absent"),
-        ("predict cut karate --output out", "cut is not a whole safetensors file"),
+        ("predict cut karate --output out", "cut is not a safetensors file"),
         ("predict model six.npz --output out", "needs 34 features"),
         ("predict model karate --output model", "is an input"),
     ] {

@@ -43,7 +43,7 @@ impl NodeClassifier {
             task: Task::NodeClassification,
             architecture: self.model.architecture().clone(),
             features: self.model.features(),
-            feature_scaling: self.scaling,
+            feature_scaling: self.scaling.clone(),
             classes: self.classes.clone(),
         };
         let (mut weights, json) = (self.model.weights(), serde_json::to_string(&description));
@@ -71,6 +71,10 @@ impl NodeClassifier {
         let Description { architecture, features, feature_scaling, classes, .. } =
             serde_json::from_str(json).map_err(damaged)?;
         ensure!(!classes.is_empty(), "its description lists no classes");
+        ensure!(
+            feature_scaling.fits(features),
+            "its feature scaling is not for {features} features"
+        );
         architecture.check(features, classes.len())?;
         let stored: usize = weights.tensors.values().map(Tensor::numel).sum();
         // Before building a model that only the description makes large.

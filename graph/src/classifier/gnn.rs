@@ -6,8 +6,8 @@ use backedge_nn::{Dropout, Linear, Mode, Module};
 use super::{Architecture, ModelKind};
 use crate::{GatConv, GcnConv, Graph, Result, SageConv};
 
-/// Layers of one kind, with ReLU (ELU for GAT) and dropout after all but the last. The last layer of
-/// a GAT has one head.
+/// Layers of one kind, with ReLU (ELU for GAT) and dropout after all but the last. The last layer
+/// of a GAT has one head.
 #[derive(Debug, Module)]
 pub struct Gnn {
     convs: Vec<Layer>,

@@ -2,49 +2,20 @@
 
 mod file;
 mod gnn;
+mod scaling;
 mod settings;
 mod train;
 
-use backedge_autograd::{Pointwise, Tensor, no_grad};
+use backedge_autograd::{DType, Tensor, no_grad};
 use backedge_nn::{Mode, Module};
 pub use gnn::Gnn;
-use serde::{Deserialize, Serialize};
+pub use scaling::FeatureScaling;
 pub use settings::{Architecture, ModelKind, Training};
 pub use train::{Epoch, Run};
 
 use crate::data::{check_finite, check_one_node_type, first_non_finite};
 use crate::error::{ensure, refuse};
 use crate::{Graph, Result};
-
-/// What is done to the features before a model sees them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum FeatureScaling {
-    /// Nothing.
-    None,
-    /// Each row is divided by the sum of its magnitudes, which suits bags of words.
-    UnitRows,
-}
-
-impl FeatureScaling {
-    /// The scaled features. A sparse matrix stays sparse.
-    #[track_caller]
-    pub fn apply(self, x: &Tensor) -> Tensor {
-        if self == Self::None {
-            return x.clone();
-        }
-        let magnitudes = x.with_values(x.values().abs());
-        let sums = magnitudes.matmul(&Tensor::ones(&[x.size(1), 1], x.dtype()));
-        let sums = sums.eq(sums.constant(0.0)).select(sums.constant(1.0), &sums);
-        match x.pattern() {
-            Some(pattern) => {
-                x.with_values(x.values() / sums.flatten().rows(&pattern.csr().entry_rows().into()))
-            }
-            None => x / sums,
-        }
-    }
-}
 
 /// A trained [`Gnn`], with what it takes to classify the nodes of any graph with the same features.
 ///
@@ -68,6 +39,11 @@ impl NodeClassifier {
     /// The network.
     pub fn model(&self) -> &Gnn {
         &self.model
+    }
+
+    /// What is done to the features before the network sees them.
+    pub fn scaling(&self) -> &FeatureScaling {
+        &self.scaling
     }
 
     /// The label that each output column stands for.
@@ -114,13 +90,22 @@ impl NodeClassifier {
             "the model needs {features} features for each of {nodes} nodes, not {}",
             x.summary()
         );
-        if let (ModelKind::Gcn, Some(weights)) = (architecture.kind, graph.weights()) {
-            let lowest = if graph.edges() == 0 { 0.0 } else { weights.detach().min(..).item() };
-            ensure!(lowest >= 0.0, "a GCN cannot use the negative edge weight {lowest}");
+        if let (ModelKind::Gcn, Some(weights)) = (architecture.kind, graph.weights())
+            && let Some(edge) = weights.to_vec::<f64>().iter().position(|&weight| weight < 0.0)
+        {
+            refuse!(
+                "edge {edge} has a negative edge weight, which a GCN cannot use; try sage or gat"
+            );
         }
-        architecture.check_memory(nodes, self.classes.len(), dtype)?;
-        let x = x.detach().cast(dtype);
-        check_finite(&x)?;
-        Ok(self.scaling.apply(&x))
+        architecture.check_memory(nodes, features, self.classes.len(), dtype)?;
+        check_finite(x)?;
+        // In the wider type, since scaling may be what brings the values into the other's range.
+        let x = x.detach().cast(if x.dtype() == DType::F64 { DType::F64 } else { dtype });
+        let x = self.scaling.apply(&x).cast(dtype);
+        ensure!(
+            first_non_finite(&x.values()).is_none(),
+            "the features are too large for {dtype}; scale them down"
+        );
+        Ok(if architecture.needs_dense_features() { x.to_dense() } else { x })
     }
 }

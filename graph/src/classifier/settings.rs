@@ -53,7 +53,7 @@ impl Architecture {
     /// The most layers that a model may have.
     pub const MAX_LAYERS: usize = 1024;
     /// The most heads that a layer may have.
-    pub const MAX_HEADS: usize = 1024;
+    pub const MAX_HEADS: usize = 128;
     /// The most weights that a model may have.
     pub const MAX_WEIGHTS: usize = 1 << 28;
 
@@ -96,11 +96,30 @@ impl Architecture {
             .sum()
     }
 
-    /// Refuses a model whose layers' outputs are more than the system would ever grant, which it tells
-    /// without a page being touched.
-    pub(super) fn check_memory(&self, nodes: usize, outputs: usize, dtype: DType) -> Result<()> {
-        let widths = self.layer_sizes(0, outputs).map(|[_, width, heads]| (width * heads) as f64);
-        let bytes = widths.sum::<f64>() * nodes as f64 * dtype.size() as f64;
+    /// The maximum over neighbours has no sparse form.
+    pub(super) fn needs_dense_features(&self) -> bool {
+        self.kind == ModelKind::Sage && self.aggregation == Aggregation::Max
+    }
+
+    /// Refuses a model whose layers' outputs are more than the system would ever grant, which it
+    /// tells without a page being touched.
+    pub(super) fn check_memory(
+        &self,
+        nodes: usize,
+        features: usize,
+        outputs: usize,
+        dtype: DType,
+    ) -> Result<()> {
+        let dense = if self.needs_dense_features() { nodes as f64 * features as f64 } else { 0.0 };
+        ensure!(
+            dense <= u32::MAX as f64,
+            "max aggregation needs dense features, and {nodes} by {features} are too many; use mean or sum"
+        );
+        // A GAT's score matrices take as much as a few more nodes for each head.
+        let values =
+            |[_, width, heads]: [usize; 3]| (width * heads) as f64 * (nodes + 8 * heads) as f64;
+        let values = 2.0 * dense + self.layer_sizes(features, outputs).map(values).sum::<f64>();
+        let bytes = values * dtype.size() as f64;
         let mut probe = Vec::<u8>::new();
         let is_granted = probe.try_reserve_exact(bytes as usize).is_ok();
         std::hint::black_box(&probe);
@@ -169,22 +188,20 @@ pub struct Training {
 impl Training {
     /// Settings that suit the model and the data, which should have its split.
     ///
-    /// Sparse features that are never negative are taken for bags of words, and scaled to unit rows.
-    /// Few training nodes call for weight decay and, on such features, for more dropout.
+    /// Few training nodes call for weight decay and, on a [bag of words](FeatureScaling::for_data),
+    /// for more dropout.
     pub fn for_data(kind: ModelKind, data: &NodeData) -> Self {
-        let values = data.x.values().detach();
-        let has_several = values.numel() > 2 * data.x.size(0);
-        let is_bag_of_words = data.x.is_sparse() && has_several && values.min(..).item() >= 0.0;
+        let scaling = FeatureScaling::for_data(data);
         let has_few_labels = data.train.numel() < FEW_LABELS;
         let mut architecture = Architecture::new(kind);
-        if is_bag_of_words && has_few_labels {
+        if scaling == FeatureScaling::UnitRows && has_few_labels {
             let dropout = if kind == ModelKind::Gat { 0.6 } else { 0.5 };
             architecture = Architecture { dropout, input_dropout: dropout, ..architecture };
             architecture.attention_dropout = if kind == ModelKind::Gat { dropout } else { 0.0 };
         }
         Self {
             architecture,
-            scaling: if is_bag_of_words { FeatureScaling::UnitRows } else { FeatureScaling::None },
+            scaling,
             learning_rate: 0.01,
             weight_decay: if has_few_labels { 5e-4 } else { 0.0 },
             epochs: 1000,

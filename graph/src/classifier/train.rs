@@ -57,14 +57,14 @@ struct Score {
 }
 
 impl Training {
-    /// Trains on the training nodes, selects an epoch on the validation nodes, and only then looks at
-    /// the test nodes. `progress` hears of each epoch.
+    /// Trains on the training nodes, selects an epoch on the validation nodes, and only then looks
+    /// at the test nodes. `progress` hears of each epoch.
     pub fn run(&self, data: &NodeData, mut progress: impl FnMut(&Epoch)) -> Result<Run> {
         self.check(data)?;
         let (mut rng, features) = (Rng::new(self.seed), data.x.size(1));
         let model = Gnn::new(&self.architecture, features, data.classes.len(), &mut rng)?;
         let (model, classes) = (model.to_dtype(self.dtype), data.classes.clone());
-        let mut classifier = NodeClassifier { model, scaling: self.scaling, classes };
+        let mut classifier = NodeClassifier { model, scaling: self.scaling.clone(), classes };
         let (x, model) = (classifier.prepare(&data.x, &data.graph)?, &mut classifier.model);
         let mut adam = Adam::new(self.learning_rate).weight_decay(self.weight_decay);
         let (mut mode, labels) = (Mode::train(&mut rng), data.y.rows(&data.train));
@@ -132,12 +132,18 @@ impl Training {
         let classes = data.classes.len();
         ensure!(
             classes >= 2,
-            "training needs at least two classes in `y`, numbered from 0 up, but there are {classes}"
+            "training needs at least two classes in `y`, but there are {classes}; a negative label means none"
         );
         ensure!(
             data.train.numel() > 0,
             "there are no training nodes; give the data a `train_mask` or a split"
         );
+        let labelled = data.y.ge(Tensor::scalar(0i64)).sum(..).item() as usize;
+        ensure!(
+            classes <= 10 || 2 * classes <= labelled,
+            "`y` has {classes} different values on {labelled} nodes, so it is a quantity or an id; training needs classes"
+        );
+        ensure!(self.scaling.fits(data.x.size(1)), "the feature scaling is for other data");
         ensure!(self.epochs > 0, "training needs at least one epoch");
         ensure!(
             learning_rate > 0.0 && learning_rate.is_finite(),

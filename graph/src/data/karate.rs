@@ -40,9 +40,9 @@ const FOLLOWED_THE_OFFICER: &[usize] =
     &[9, 14, 15, 18, 20, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33];
 
 impl NodeData {
-    /// Zachary's karate club (1977): 34 members and 78 friendships, without a split. The label is the
-    /// club that a member joined when it broke up, 0 for the instructor's and 1 for the officer's. The
-    /// features are the identity matrix.
+    /// Zachary's karate club (1977): 34 members and 78 friendships, without a split. The label is
+    /// the club that a member joined when it broke up, 0 for the instructor's and 1 for the
+    /// officer's. The features are the identity matrix.
     pub fn karate() -> Self {
         let edges = FRIENDS.iter().flat_map(|&(a, friends)| friends.iter().map(move |&b| (a, b)));
         let labels: [i64; MEMBERS] =

@@ -33,7 +33,8 @@ impl NodeData {
     /// The most features that a node may have.
     pub const MAX_FEATURES: usize = 1 << 24;
 
-    /// A data set without a split. The features must be finite; a negative label means none.
+    /// A data set without a split. The features must be finite. A negative label means none,
+    /// unless the labels are -1 and 1, which are two classes.
     pub fn new(graph: Graph, x: Tensor, labels: &[i64]) -> Result<Self> {
         check_one_node_type(&graph)?;
         let nodes = graph.nodes();
@@ -44,21 +45,25 @@ impl NodeData {
         ensure!(labels.len() == nodes, "there are {} labels for {nodes} nodes", labels.len());
         check_finite(&x)?;
 
-        let mut classes: Vec<i64> = labels.iter().copied().filter(|&label| label >= 0).collect();
+        let mut classes = labels.to_vec();
         classes.sort_unstable();
         classes.dedup();
+        classes.retain(|&label| label >= -1);
+        if classes != [-1, 1] {
+            classes.retain(|&label| label >= 0);
+        }
         let class_of = |label| classes.binary_search(label).map_or(-1, |class| class as i64);
         let y = Tensor::from(labels.iter().map(class_of).collect::<Vec<_>>());
-        let x = if is_mostly_zero(&x) { x.to_sparse() } else { x.to_dense() };
+        let is_mostly_zero = x.numel() > 0 && non_zeros(&x) <= x.numel() / 8;
+        let x = if is_mostly_zero { x.to_sparse() } else { x.to_dense() };
         let none = Tensor::arange(0);
         Ok(Self { graph, x, y, classes, train: none.clone(), val: none.clone(), test: none })
     }
 }
 
-fn is_mostly_zero(x: &Tensor) -> bool {
-    let stored = x.values().cast(DType::Bool).to_array().contiguous();
-    x.numel() > 0
-        && stored.as_slice::<bool>().iter().filter(|&&stored| stored).count() <= x.numel() / 8
+fn non_zeros(x: &Tensor) -> usize {
+    let flags = x.values().cast(DType::Bool).to_array().contiguous();
+    flags.as_slice::<bool>().iter().filter(|&&non_zero| non_zero).count()
 }
 
 pub(crate) fn check_one_node_type(graph: &Graph) -> Result<()> {

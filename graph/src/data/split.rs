@@ -30,7 +30,7 @@ impl NodeData {
                 }
                 ensure!(
                     classes[node as usize] >= 0,
-                    "the {part} node {node} has no label (a class from 0 up)"
+                    "the {part} node {node} has no label; a negative label means none"
                 );
             }
         }

@@ -1,6 +1,5 @@
 //! The facts that describe a data set at a glance.
 
-use backedge_autograd::DType;
 use backedge_autograd::sparse::Csr;
 use serde::Serialize;
 
@@ -60,14 +59,6 @@ impl NodeData {
         for class in self.y.to_vec::<i64>().into_iter().filter(|&class| class >= 0) {
             class_sizes[class as usize].1 += 1;
         }
-        let non_zero = self
-            .x
-            .values()
-            .cast(DType::Bool)
-            .to_vec::<bool>()
-            .into_iter()
-            .filter(|&set| set)
-            .count();
         Summary {
             nodes: graph.nodes(),
             edges: graph.edges(),
@@ -88,7 +79,7 @@ impl NodeData {
                 .sum(),
             duplicate_edges: rows().map(|row| row.len() - row.chunk_by(u32::eq).count()).sum(),
             features: self.x.size(1),
-            feature_density: non_zero as f64 / self.x.numel().max(1) as f64,
+            feature_density: super::non_zeros(&self.x) as f64 / self.x.numel().max(1) as f64,
             classes: self.classes.len(),
             unlabelled_nodes: graph.nodes()
                 - class_sizes.iter().map(|(_, size)| size).sum::<usize>(),

@@ -12,9 +12,9 @@ use crate::{Error, NodeData, Result};
 impl NodeData {
     /// Reads a NumPy `.npz` archive or a Planetoid data set.
     ///
-    /// An archive has PyG's keys: `edge_index`, and optionally `edge_weight`, `x`, `y`, `train_mask`,
-    /// `val_mask` and `test_mask`. A Planetoid set is named by its folder, or by any of its `ind.*`
-    /// files. Nothing in a file is ever executed.
+    /// An archive has PyG's keys: `edge_index`, and optionally `edge_weight`, `x`, `y`,
+    /// `train_mask`, `val_mask` and `test_mask`. A Planetoid set is named by its folder, or by any
+    /// of its `ind.*` files. Nothing in a file is ever executed.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let metadata = path.metadata().map_err(|cause| Error::invalid(cause).in_file(path))?;

@@ -12,6 +12,7 @@ use super::numpy::Encoded;
 use crate::error::{ensure, refuse};
 use crate::{Error, Graph, NodeData, Result};
 
+const FORMATS: &str = "the formats are .npz from `numpy.savez` and Planetoid folders";
 /// How many nodes a file may have that nothing in it describes.
 const MAX_UNDESCRIBED_NODES: usize = 1 << 24;
 /// The best that deflate can do.
@@ -22,11 +23,14 @@ const MAX_HEADER_BYTES: usize = 10_000;
 pub(super) fn read(path: &Path) -> Result<NodeData> {
     let mut archive = Archive::open(path)?;
     let Some(edge_index) = archive.array("edge_index")?.map(Encoded::indices).transpose()? else {
-        let keys: Vec<_> =
-            archive.zip.file_names().flatten().map(|name| name.replace(".npy", "")).collect();
-        refuse!("there is no `edge_index` among its arrays {keys:?}");
+        let keys = archive.keys();
+        ensure!(!keys.is_empty(), "it is a zip file without NumPy arrays; {FORMATS}");
+        refuse!(
+            "there is no `edge_index` among its arrays {keys:?}; save the edges under that key"
+        );
     };
     let edge_index = match *edge_index.shape() {
+        [0] => edge_index.reshape(&[2, 0]),
         [rows, 2] if rows != 2 => edge_index.t(),
         _ => edge_index,
     };
@@ -37,6 +41,13 @@ pub(super) fn read(path: &Path) -> Result<NodeData> {
     let from_ids =
         || if edge_index.numel() == 0 { 0 } else { edge_index.max(..).item() as usize + 1 };
     let rows = x.as_ref().and_then(|x| x.shape().first().copied());
+    if let (Some(rows), Some(labels)) = (rows, &labels) {
+        ensure!(
+            rows == labels.len(),
+            "`y` has {} labels for {rows} nodes, which are the rows of `x`",
+            labels.len()
+        );
+    }
     let nodes = rows.or(labels.as_ref().map(Vec::len)).unwrap_or_else(from_ids);
     let described = edge_index.numel()
         + x.as_ref().map_or(0, Tensor::numel)
@@ -53,20 +64,19 @@ pub(super) fn read(path: &Path) -> Result<NodeData> {
     }
     let x = x.unwrap_or_else(|| Tensor::zeros(&[nodes, 0], DType::F32));
     let data = NodeData::new(graph, x, &labels.unwrap_or_else(|| vec![-1; nodes]))?;
-    let validation = if archive.has("valid_mask") && !archive.has("val_mask") {
-        "valid_mask"
-    } else {
-        "val_mask"
-    };
-    let [train, val, test] =
-        ["train_mask", validation, "test_mask"].map(|key| archive.members(key, nodes));
+    let [train, val, test] = [&["train"][..], &["val", "valid", "validation"], &["test"]]
+        .map(|part| archive.members(part, nodes));
     data.with_split([train?, val?, test?])
 }
 
 /// A vector, from one or from a single column.
 fn column(key: &str, values: Tensor) -> Result<Tensor> {
     let is_column = matches!(values.shape(), [_] | [_, 1]);
-    ensure!(is_column, "`{key}` must be a single column, but has the shape {:?}", values.shape());
+    ensure!(
+        is_column,
+        "`{key}` must be a single column, but has the shape {:?}; save one split, or one class for each node",
+        values.shape()
+    );
     Ok(values.flatten())
 }
 
@@ -101,8 +111,13 @@ impl Archive {
         let bytes = file.metadata().map_err(Error::invalid)?.len();
         match ZipArchive::new(BufReader::new(file)) {
             Ok(zip) => Ok(Self { zip, bytes }),
-            Err(cause) => refuse!("it is not an .npz archive, or is cut short ({cause})"),
+            Err(_) => refuse!("it is not an .npz archive, or is cut short; {FORMATS}"),
         }
+    }
+
+    fn keys(&self) -> Vec<String> {
+        let names = self.zip.file_names().flatten();
+        names.filter_map(|name| Some(name.strip_suffix(".npy")?.to_owned())).collect()
     }
 
     fn has(&self, key: &str) -> bool {
@@ -132,17 +147,33 @@ impl Archive {
     fn labels(&mut self) -> Result<Option<Vec<i64>>> {
         let Some(labels) = self.array("y")? else { return Ok(None) };
         let label = |value: f64| match value {
-            _ if value.is_nan() => Some(-1),
+            _ if value.is_nan() => Some(i64::MIN),
             _ => (value.fract() == 0.0 && value.abs() < 2f64.powi(53)).then_some(value as i64),
         };
         Ok(Some(column("y", labels.decode("a whole number that names a class", label)?)?.to_vec()))
     }
 
-    /// The nodes that a mask selects; none without the mask.
-    fn members(&mut self, key: &str, nodes: usize) -> Result<Vec<i64>> {
-        let Some(mask) = self.array(key)? else { return Ok(Vec::new()) };
+    /// The nodes in the part of the split that goes by one of `names`; none without its mask.
+    fn members(&mut self, names: &[&str], nodes: usize) -> Result<Vec<i64>> {
+        let key = names.iter().map(|name| format!("{name}_mask")).find(|key| self.has(key));
+        let key = &key.unwrap_or_else(|| format!("{}_mask", names[0]));
+        let Some(mask) = self.array(key)? else {
+            // Ignoring it would put a random split in place of the user's.
+            let names_the_part =
+                |other: &String| other.to_lowercase().split('_').any(|word| names.contains(&word));
+            if let Some(other) = self.keys().into_iter().find(names_the_part) {
+                refuse!(
+                    "it has `{other}` but no `{key}`; save that as one true or false for each node"
+                );
+            }
+            return Ok(Vec::new());
+        };
         let flag = |value: f64| (value == 0.0 || value == 1.0).then_some(value == 1.0);
-        let mask = column(key, mask.decode("true, false, 0 or 1", flag)?)?.to_vec::<bool>();
+        let mask = column(
+            key,
+            mask.decode("true, false, 0 or 1; a mask has one of those for each node", flag)?,
+        )?
+        .to_vec::<bool>();
         ensure!(mask.len() == nodes, "`{key}` has {} values for {nodes} nodes", mask.len());
         Ok((0..).zip(mask).filter_map(|(node, selected)| selected.then_some(node)).collect())
     }

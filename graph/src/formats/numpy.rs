@@ -33,7 +33,10 @@ impl<R: Read> Encoded<R> {
             element.type_char(),
             TypeChar::Bool | TypeChar::Int | TypeChar::Uint | TypeChar::Float
         );
-        ensure!(is_numeric, "{name} must hold numbers, not the NumPy type {element}");
+        ensure!(
+            is_numeric,
+            "{name} must hold numbers, not the NumPy type {element}; save a plain, dense array of them"
+        );
         let mut factors = shape.iter().map(|&size| size.max(1) as u64);
         let bound = factors.try_fold(element.size_field(), u64::checked_mul);
         let fits = bound.is_some_and(|bound| shape.contains(&0) || bound <= available);

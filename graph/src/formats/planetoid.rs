@@ -1,8 +1,8 @@
 //! The citation graphs of Yang, Cohen and Salakhutdinov (2016): Cora, CiteSeer and PubMed.
 //!
-//! `allx` and `ally` describe the first nodes. Row `i` of `tx` and `ty` describes the node on line `i`
-//! of `test.index`; nodes in the gaps of that index get no features and no label. The training nodes
-//! are those of `x` and `y`, which come first, and the next 500 are for validation.
+//! `allx` and `ally` describe the first nodes. Row `i` of `tx` and `ty` describes the node on line
+//! `i` of `test.index`; nodes in the gaps of that index get no features and no label. The training
+//! nodes are those of `x` and `y`, which come first, and the next 500 are for validation.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;

@@ -52,8 +52,9 @@ impl Graph {
         }
         let [offsets, sources] = [Tensor::from(offsets), sources.into()].map(|ids| ids.to_array());
         let incoming = Csr::new(offsets, sources, nodes.len())?.into();
-        let kind = Kind::Block { parent: self.clone(), nodes: nodes.as_slice().into() };
-        let weights = self.incoming_weights().map(|weights| weights.rows(&entries.into()));
-        Ok((Self { weights, ..Self::new(incoming, EdgeOrder::Incoming, kind) }, nodes))
+        let entries = Tensor::from(entries);
+        let edges = self.edge_order().map_or_else(|| entries.clone(), |order| order.rows(&entries));
+        let kind = Kind::Block { parent: self.clone(), nodes: nodes.as_slice().into(), edges };
+        Ok((Self::new(incoming, EdgeOrder::Incoming, kind), nodes))
     }
 }

@@ -62,7 +62,8 @@ impl Graph {
         Ok(Self::new(outgoing.t(), EdgeOrder::Outgoing, kind))
     }
 
-    /// From compressed columns: destination `i` is reached from `sources[offsets[i]..offsets[i + 1]]`.
+    /// From compressed columns: destination `i` is reached from
+    /// `sources[offsets[i]..offsets[i + 1]]`.
     pub fn from_csc(
         nodes: impl Into<Nodes>,
         offsets: impl Into<Tensor>,
@@ -99,15 +100,20 @@ impl Graph {
         if matrix.dtype() == DType::Bool { Ok(graph) } else { graph.with_weights(sparse.values()) }
     }
 
-    /// The same edges with one finite weight each. If the weights are tracked, layers differentiate
-    /// in them.
+    /// The same edges with one finite weight each. This is cheap: the structure is shared.
+    ///
+    /// If the weights are tracked, layers differentiate in them. The graph holds their present
+    /// values, so to learn them, call this in each step.
     pub fn with_weights(&self, weights: impl Into<Tensor>) -> Result<Self> {
         let (weights, edges) = (weights.into(), self.edges());
         let fits = weights.shape() == [edges] && weights.dtype().is_float();
         ensure!(fits, "{edges} edges need as many floats as weights, not {}", weights.summary());
         let is_block = matches!(self.structure.kind, Kind::Block { .. });
         ensure!(!is_block, "a block takes its weights from its parent; give them to that");
-        if let Some((edge, weight)) = first_non_finite(&weights) {
+        // A training step reads no value back from its device.
+        if !weights.is_tracked()
+            && let Some((edge, weight)) = first_non_finite(&weights)
+        {
             refuse!("edge {edge} has the weight {weight}");
         }
         Ok(Self {

@@ -46,15 +46,15 @@ impl Graph {
         outgoing.csr().spans().map(|span| outgoing.csr().indices()[span].to_vec()).collect()
     }
 
-    /// The sparse `[sources, destinations]` matrix of the weights, or of ones. Parallel edges add up
-    /// in its [`to_dense`](Tensor::to_dense).
+    /// The sparse `[sources, destinations]` matrix of the weights, or of ones. Parallel edges add
+    /// up in its [`to_dense`](Tensor::to_dense).
     #[track_caller]
     pub fn adjacency(&self, dtype: DType) -> Tensor {
         self.aggregator(Scaling::Weights { loops: false }, dtype).t()
     }
 
     pub(super) fn incoming_weights(&self) -> Option<Tensor> {
-        self.weights.as_ref().map(|weights| self.to_incoming_order(weights))
+        self.weights().map(|weights| self.to_incoming_order(&weights))
     }
 }
 

@@ -32,8 +32,8 @@ impl Graph {
         })
     }
 
-    /// The weight of each of [`Self::messages`]. As in PyG, a node's loop has the weight of the last
-    /// one it was given, or else 1.
+    /// The weight of each of [`Self::messages`]. As in PyG, a node's loop has the weight of the
+    /// last one it was given, or else 1.
     pub(super) fn message_weights(&self, loops: bool) -> Option<Tensor> {
         if !loops || self.is_bipartite() {
             return self.incoming_weights();

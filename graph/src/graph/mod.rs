@@ -81,7 +81,9 @@ enum Kind {
     /// Part of a parent. The destinations are the first of the sources.
     Block {
         parent: Graph,
+        /// The ids in the parent of the sources, and of the edges.
         nodes: Tensor,
+        edges: Tensor,
     },
 }
 
@@ -112,8 +114,12 @@ impl Graph {
     }
 
     /// One weight for each edge, if there are any.
-    pub fn weights(&self) -> Option<&Tensor> {
-        self.weights.as_ref()
+    pub fn weights(&self) -> Option<Tensor> {
+        match &self.structure.kind {
+            // Looked up at each use, so that tracked weights are recorded for that use.
+            Kind::Block { parent, edges, .. } => Some(parent.weights()?.rows(edges)),
+            _ => self.weights.clone(),
+        }
     }
 
     /// A row of sources for each destination: what the sparse ops take.
@@ -140,12 +146,15 @@ impl Graph {
             "{} is not for {edges} edges",
             values.summary()
         );
+        self.edge_order().map_or_else(|| values.clone(), |order| values.rows(&order))
+    }
+
+    /// For each entry of [`Self::incoming`], its edge; `None` if the two orders are the same.
+    fn edge_order(&self) -> Option<Tensor> {
         match &self.structure.order {
-            EdgeOrder::Incoming => values.clone(),
-            EdgeOrder::Outgoing => {
-                values.rows(&self.incoming().t().transposed_order().clone().into())
-            }
-            EdgeOrder::Listed(order) => values.rows(&order.clone().into()),
+            EdgeOrder::Incoming => None,
+            EdgeOrder::Outgoing => Some(self.incoming().t().transposed_order().clone().into()),
+            EdgeOrder::Listed(order) => Some(order.clone().into()),
         }
     }
 
@@ -168,7 +177,7 @@ impl AsRef<[Graph]> for Graph {
 
 impl fmt::Debug for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let weighted = if self.weights.is_some() { "weighted " } else { "" };
+        let weighted = if self.weights().is_some() { "weighted " } else { "" };
         match self.structure.kind {
             Kind::OneType => write!(f, "a graph of {} nodes", self.nodes()),
             _ => write!(

@@ -74,7 +74,7 @@ impl Graph {
     /// One over the square root of each node's weighted in-degree; in a block, that of its parent.
     fn degree_factors(&self, loops: bool, dtype: DType) -> Tensor {
         self.cached(Entry::DegreeFactors { loops }, dtype, || match &self.structure.kind {
-            Kind::Block { parent, nodes } => parent.degree_factors(loops, dtype).rows(nodes),
+            Kind::Block { parent, nodes, .. } => parent.degree_factors(loops, dtype).rows(nodes),
             _ => row_factors(&self.weighted(loops, dtype)),
         })
     }
@@ -97,7 +97,7 @@ impl Graph {
     fn has_tracked_weights(&self) -> bool {
         match &self.structure.kind {
             Kind::Block { parent, .. } => parent.has_tracked_weights(),
-            _ => self.weights().is_some_and(Tensor::is_tracked),
+            _ => self.weights.as_ref().is_some_and(Tensor::is_tracked),
         }
     }
 }

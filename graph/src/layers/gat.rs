@@ -37,8 +37,8 @@ pub struct GatConv {
 /// What a [`GatConv`] attended to.
 #[derive(Clone, Debug)]
 pub struct AttentionWeights {
-    /// `[2, edges]`: the graph's edges in their given order. If the layer adds self-loops, those come
-    /// last, in place of the graph's own.
+    /// `[2, edges]`: the graph's edges in their given order. If the layer adds self-loops, those
+    /// come last, in place of the graph's own.
     pub edge_index: Tensor,
     /// `[edges, heads]`, after dropout. They are tracked.
     pub weights: Tensor,
@@ -168,7 +168,8 @@ impl GatConv {
     }
 }
 
-/// `[1, heads, outputs]` as the `[heads * outputs, heads]` matrix that takes each head's dot product.
+/// `[1, heads, outputs]` as the `[heads * outputs, heads]` matrix that takes each head's dot
+/// product. At the usual few heads, its zeros cost less than another pass over the features.
 fn block_diagonal(vectors: &Tensor) -> Tensor {
     let (heads, outputs) = (vectors.size(1), vectors.size(2));
     let diagonal = Tensor::eye(heads, vectors.dtype()).reshape(&[heads, 1, heads]);

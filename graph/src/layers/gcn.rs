@@ -11,9 +11,9 @@ use crate::graph::Scaling;
 /// out[i] = b + sum over edges j -> i of w(j, i) / sqrt(d[i] d[j]) * W x[j]
 /// ```
 ///
-/// The edges include one self-loop on each node, and `d` is the sum of the weights into a node, which
-/// must not be negative. Between two node types there are no loops, and a source's `d` sums the
-/// weights out of it.
+/// The edges include one self-loop on each node, and `d` is the sum of the weights into a node,
+/// which must not be negative. Between two node types there are no loops, and a source's `d` sums
+/// the weights out of it.
 #[derive(Debug, Module)]
 pub struct GcnConv {
     /// `W`.
@@ -46,7 +46,8 @@ impl GcnConv {
         Self { add_self_loops: Some(add), ..self }
     }
 
-    /// `[sources, inputs]` to `[destinations, outputs]`. The destinations' own features are not read.
+    /// `[sources, inputs]` to `[destinations, outputs]`. The destinations' own features are not
+    /// read.
     #[track_caller]
     pub fn forward<'a>(&self, x: impl Into<Inputs<'a>>, graph: &Graph) -> Tensor {
         let inputs = x.into();

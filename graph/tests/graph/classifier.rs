@@ -136,7 +136,8 @@ fn the_model_file_round_trips() {
     }
 }
 
-/// The files came from `train karate --model NAME --hidden 4 --epochs 20`, and must never be remade.
+/// The files came from `train karate --model NAME --hidden 4 --epochs 20`, and must never be
+/// remade.
 #[test]
 fn format_version_1_still_loads() {
     let recorded = [
@@ -177,4 +178,48 @@ fn faulty_model_files_are_refused() {
     let mut weights = original.clone();
     weights.tensors.insert("convs.1.bias".into(), [0.0, f32::NAN].into());
     assert_refused(load(weights), "`convs.1.bias` holds NaN");
+}
+
+#[test]
+fn features_of_any_size_train_alike_and_their_scaling_is_saved() {
+    let (club, folder) = (club(), tempfile::tempdir().unwrap());
+    let noise = Tensor::randn(&[34, 3], DType::F64, &mut Rng::new(0));
+    let x = noise * 0.2 + club.y.cast(DType::F64).unsqueeze(1) * Tensor::from([1.0, 0.0, 0.0]);
+    let losses = [[1e-6, 1e7, 1.0], [1e60, 1.0, 1e-9]].map(|sizes| {
+        let data = NodeData { x: (&x + 50.0) * Tensor::from(sizes), ..club.clone() };
+        let run = train(Mlp, &data, |_| {}).unwrap();
+        assert_eq!(run.test_accuracy, Some(1.0));
+        run.classifier.save(folder.path().join("model")).unwrap();
+        let loaded = NodeClassifier::load(folder.path().join("model")).unwrap();
+        let [found, expected] =
+            [&loaded, &run.classifier].map(|it| it.probabilities(&data.x, &data.graph).unwrap());
+        assert_close("probabilities", &found, &expected, 0.0);
+        run.selected.loss
+    });
+    assert!((losses[0] - losses[1]).abs() < 1e-5, "{losses:?}");
+}
+
+#[test]
+fn a_large_column_among_sparse_ones_is_no_bag_of_words() {
+    let with = |extra: f64| {
+        let (words, extra) =
+            (Tensor::eye(34, DType::F32), Tensor::full(&[34, 1], extra, DType::F32));
+        NodeData { x: Tensor::cat(&[words.clone(), words, extra], 1).to_sparse(), ..club() }
+    };
+    assert_eq!(FeatureScaling::for_data(&with(3.0)), FeatureScaling::UnitRows);
+    let scaled = FeatureScaling::for_data(&with(1e6)).apply(&with(1e6).x);
+    assert!(scaled.is_sparse());
+    assert_close("features", &scaled, &with(1.0).x, 0.0);
+}
+
+#[test]
+fn signs_are_two_classes_but_quantities_are_none() {
+    let labelled = |label: fn(i64) -> i64| {
+        let NodeData { graph, x, .. } = club();
+        let labels: Vec<_> = (0..34).map(label).collect();
+        NodeData::new(graph, x, &labels).unwrap().with_random_split([3.0, 1.0, 1.0], 0).unwrap()
+    };
+    assert_eq!(labelled(|node| node % 2 * 2 - 1).classes, [-1, 1]);
+    assert_eq!(labelled(|node| node % 3 - 1).classes, [0, 1]);
+    assert_refused(train(Gcn, &labelled(|node| node * 7), |_| {}), "quantity");
 }

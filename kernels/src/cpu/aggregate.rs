@@ -39,8 +39,8 @@ pub(super) fn for_each_row_range(csr: &Csr, entries: usize, task: impl Fn(Range<
     });
 }
 
-/// `out[k][i] = onto + sum over the entries e of row i of weights[k][e] * table[indices[e]]`, for `K`
-/// sets of weights in one pass over the table.
+/// `out[k][i] = onto + sum over the entries e of row i of weights[k][e] * table[indices[e]]`, for
+/// `K` sets of weights in one pass over the table.
 pub(super) struct Aggregation<'a, T, const K: usize> {
     /// The rows' bounds in `indices`.
     pub offsets: &'a [i64],

@@ -1,8 +1,8 @@
 //! Fused graph attention. A task computes the weights of a few thousand entries in cache and
 //! aggregates with them at once.
 //!
-//! For one head, with `z = d[i] + s[j]`, weights `a`, dropout factors `m`, the slope `l` of the leaky
-//! ReLU at `z`, features `x` and the gradient `g` in the result:
+//! For one head, with `z = d[i] + s[j]`, weights `a`, dropout factors `m`, the slope `l` of the
+//! leaky ReLU at `z`, features `x` and the gradient `g` in the result:
 //!
 //! ```text
 //! delta[i] = g[i] . sum_j a m x[j]
@@ -30,10 +30,10 @@ use crate::sparse::Attention;
 pub(super) fn forward<T: Float>(inputs: &Attention, addend: Option<Array>) -> (Array, Array) {
     let [x, s, d] = [inputs.features, inputs.source_scores, inputs.destination_scores].map(dense);
     let sweep = Sweep::<T>::new(inputs, Direction::ByDestination, &x);
-    let mut log_norms = Array::unfilled(d.shape(), T::DTYPE);
-    let norms = log_norms.as_mut_slice::<T>();
+    let mut norms = Array::unfilled(&[2, d.shape()[0], sweep.heads], T::DTYPE);
+    let (maxima, log_sums) = norms.as_mut_slice::<T>().split_at_mut(d.len());
     let mut fill = |out: &mut [T], onto: Onto<T>| {
-        sweep.for_each_task([out, norms], |task, [out, norms]| {
+        sweep.for_each_task([out, maxima, log_sums], |task, [out, maxima, log_sums]| {
             let (mut scores, mut weights) =
                 (task.of_sources(s.as_slice()), task.of_destinations(d.as_slice()));
             vectorise!(sweep.isa, |simd| rectify(
@@ -44,10 +44,9 @@ pub(super) fn forward<T: Float>(inputs: &Attention, addend: Option<Array>) -> (A
             ));
             let exponentials = Exponentials::new(sweep.isa, task.segments, &scores);
             exponentials.normalise(T::ONE, &mut weights);
-            let [maxima, log_sums] = exponentials.into_logarithms();
-            for ((norm, &max), &log_sum) in norms.iter_mut().zip(&*maxima).zip(&*log_sums) {
-                *norm = max + log_sum;
-            }
+            let found = exponentials.into_logarithms();
+            maxima.copy_from_slice(&found[0]);
+            log_sums.copy_from_slice(&found[1]);
             task.aggregate([&mut weights], onto, [out]);
         });
     };
@@ -55,17 +54,18 @@ pub(super) fn forward<T: Float>(inputs: &Attention, addend: Option<Array>) -> (A
         // `with_output` skips an empty result, but the backward pass still reads the norms.
         fill(&mut [], Onto::Nothing);
     }
-    (with_output([d.shape()[0], sweep.width], addend, fill), log_norms)
+    (with_output([d.shape()[0], sweep.width], addend, fill), norms)
 }
 
 /// The gradients in the features, the source scores and the destination scores.
-pub(super) fn backward<T: Float>(inputs: &Attention, log_norms: &Array, g: &Array) -> [Array; 3] {
+pub(super) fn backward<T: Float>(inputs: &Attention, norms: &Array, g: &Array) -> [Array; 3] {
     let [x, s, d] = [inputs.features, inputs.source_scores, inputs.destination_scores].map(dense);
     let [mut dx, mut ds, mut dd] = [&x, &s, &d].map(|like| Array::unfilled(like.shape(), T::DTYPE));
     let mut deltas = Scratch::<T>::new(d.len());
+    let (maxima, log_sums) = norms.as_slice::<T>().split_at(d.len());
     let weights_and_slopes = |task: &Task<T>| {
         let (mut a, mut l) = (task.of_sources(s.as_slice()), task.of_destinations(d.as_slice()));
-        let norms = task.of_destinations(log_norms.as_slice());
+        let norms = [maxima, log_sums].map(|norm| task.of_destinations(norm));
         vectorise!(task.isa(), |simd| recompute(
             simd,
             inputs.negative_slope,
@@ -118,13 +118,14 @@ fn recompute<T: Float, S: Simd>(
     negative_slope: f64,
     s: &mut [T],
     d: &mut [T],
-    log_norms: &[T],
+    [maxima, log_sums]: &[Scratch<T>; 2],
 ) {
     steps!(T, S, s.len(), |at, lanes| {
         let read = inlined_local!(|values: &[T]| Vector::read(simd, values, at, lanes));
         let z = read(s) + read(d);
         let l = z.if_positive(z.constant(1.0), z.constant(negative_slope));
-        let a = (z * l - read(log_norms)).exp();
+        // In two steps: added to a large maximum, the log sum would be rounded away.
+        let a = (z * l - read(maxima) - read(log_sums)).exp();
         a.write(s, at, lanes);
         (a * l).write(d, at, lanes);
     });

@@ -1,8 +1,8 @@
 //! Cuts a matrix product into tasks.
 //!
 //! Graph networks multiply a tall matrix by a small weight, and get the weight's gradient from two
-//! tall matrices. The first is cut by rows. The second has too small a result for that, so it is cut
-//! along the sum, and the partial products are added in order.
+//! tall matrices. The first is cut by rows. The second has too small a result for that, so it is
+//! cut along the sum, and the partial products are added in order.
 
 use std::ops::Range;
 

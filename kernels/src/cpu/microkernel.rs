@@ -64,7 +64,8 @@ pub(super) struct Block<'a, T> {
 
 impl<T: Float> Block<'_, T> {
     /// # Safety
-    /// The block must lie inside its operands and output, and have that part of the output to itself.
+    /// The block must lie inside its operands and output, and have that part of the output to
+    /// itself.
     pub unsafe fn multiply(&self, isa: Isa) {
         // SAFETY: the caller's promise.
         unsafe {

@@ -10,8 +10,8 @@ use crate::{Array, DType, Element, Reduction};
 
 const TASK: usize = 1 << 14;
 
-/// Reduces blocks of rows, then the blocks' results, and so on. The tree depends on the shape alone,
-/// and keeps the rounding error of a long sum small.
+/// Reduces blocks of rows, then the blocks' results, and so on. The tree depends on the shape
+/// alone, and keeps the rounding error of a long sum small.
 pub(super) fn floats<T: Float>(op: Reduction, mut x: Array) -> Array {
     let isa = Isa::current();
     while let &[outer, len, inner] = x.shape()

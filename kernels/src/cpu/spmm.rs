@@ -39,8 +39,8 @@ pub(super) fn spmm<T: Float>(
     })
 }
 
-/// On a dense graph a table too large for the cache is taken a few columns at a time. Each sum keeps
-/// its order, so results do not depend on this.
+/// On a dense graph a table too large for the cache is taken a few columns at a time. Each sum
+/// keeps its order, so results do not depend on this.
 fn panel_width<T>(csr: &Csr, width: usize) -> usize {
     let (sources, line) = (csr.shape()[1].max(1), LINE / size_of::<T>());
     let fitting_lines = PANEL_BYTES / LINE / sources;
@@ -120,8 +120,8 @@ impl<T: Float> Product<'_, T> {
         }
     }
 
-    /// Safe to run if `offsets` rise within the matrix's entries: a `Csr` is valid, and the table was
-    /// checked to have a row for each column.
+    /// Safe to run if `offsets` rise within the matrix's entries: a `Csr` is valid, and the table
+    /// was checked to have a row for each column.
     fn aggregation<'a>(&'a self, offsets: &'a [i64]) -> Aggregation<'a, T, 1> {
         Aggregation {
             offsets,

@@ -36,7 +36,7 @@ pub(super) struct Sweep<'a, T> {
     table: &'a [T],
     dropout: Option<(MaskBits<'a>, f64)>,
     /// Each entry's position in the dropout mask, if that is in another order.
-    order: Option<Array>,
+    order: Option<&'a Array>,
 }
 
 impl<'a, T: Float> Sweep<'a, T> {
@@ -53,15 +53,16 @@ impl<'a, T: Float> Sweep<'a, T> {
             pattern,
             table: table.as_slice(),
             dropout: inputs.dropout.map(|(mask, factor)| (MaskBits::new(mask), factor)),
-            order: is_reordered.then(|| super::dense(inputs.pattern.transposed_order())),
+            order: is_reordered.then(|| inputs.pattern.transposed_order()),
         }
     }
 
-    /// Gives each task its rows of `outputs`, which are matrices with a row for each of the sweep's.
-    pub fn for_each_task(
+    /// Gives each task its rows of `outputs`, which are matrices with a row for each of the
+    /// sweep's.
+    pub fn for_each_task<const N: usize>(
         &self,
-        outputs: [&mut [T]; 2],
-        work: impl Fn(&Task<T>, [&mut [T]; 2]) + Sync,
+        outputs: [&mut [T]; N],
+        work: impl Fn(&Task<T>, [&mut [T]; N]) + Sync,
     ) {
         let (csr, heads) = (self.pattern.csr(), self.heads);
         let outputs = outputs.map(|out| (out.len() / csr.shape()[0].max(1), Disjoint::new(out)));
@@ -77,8 +78,8 @@ impl<'a, T: Float> Sweep<'a, T> {
     }
 }
 
-/// Each entry's row. Whole groups are written, the excess to be overwritten by the next row, so that
-/// short rows cost no mispredicted branch.
+/// Each entry's row. Whole groups are written, the excess to be overwritten by the next row, so
+/// that short rows cost no mispredicted branch.
 fn row_ids(offsets: &[i64], first_row: usize) -> Scratch<u32> {
     const GROUP: usize = 16;
     let position = |offset: i64| (offset - offsets[0]) as usize;
@@ -161,7 +162,8 @@ impl<T: Float> Task<'_, T> {
             onto,
             out_stride: width,
         };
-        // SAFETY: a `Csr` is valid, and `Sweep::new` checked that the table has a row for each column.
+        // SAFETY: a `Csr` is valid, and `Sweep::new` checked that the table has a row for each
+        // column.
         unsafe { aggregation.run(isa, out) };
     }
 
@@ -185,10 +187,9 @@ impl<T: Float> Task<'_, T> {
             });
             return buffer;
         };
+        let order = super::dense(&order.narrow(0, self.entries.start, self.entries.len()));
         steps!(T, S, heads, |head, lanes| {
-            for (entry, &position) in
-                order.as_slice::<i64>()[self.entries.clone()].iter().enumerate()
-            {
+            for (entry, &position) in order.as_slice::<i64>().iter().enumerate() {
                 let kept = bits.from(position as usize * heads + head);
                 factor.blend(kept, zero).write(&mut buffer, entry * heads + head, lanes);
             }

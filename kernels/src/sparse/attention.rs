@@ -55,7 +55,8 @@ pub struct AttentionGradients {
 }
 
 impl Attention<'_> {
-    /// `out + addend`, and the logarithm of each softmax's denominator for [`Self::backward`].
+    /// `out + addend`, and for [`Self::backward`] the `[2, destinations, heads]` norms: each
+    /// softmax's largest score, and the logarithm of its denominator after subtracting that.
     #[track_caller]
     pub fn forward(&self, addend: Option<Array>) -> (Array, Array) {
         check::addend("attention", addend.as_ref(), &self.output_shape(), self.features);
@@ -64,12 +65,12 @@ impl Attention<'_> {
 
     /// The gradients, given the second result of [`Self::forward`] and the gradient in the first.
     #[track_caller]
-    pub fn backward(&self, log_norms: &Array, gradient: &Array) -> AttentionGradients {
+    pub fn backward(&self, norms: &Array, gradient: &Array) -> AttentionGradients {
         check::operand("attention", "gradient", gradient, &self.output_shape(), self.features);
-        let fits = log_norms.shape() == self.destination_scores.shape()
-            && log_norms.dtype() == gradient.dtype().accumulator();
-        assert!(fits, "attention: {log_norms:?} is not from the forward pass");
-        self.features.backend().attention_gradients(self, log_norms, gradient)
+        let fits = norms.shape().split_first() == Some((&2, self.destination_scores.shape()))
+            && norms.dtype() == gradient.dtype().accumulator();
+        assert!(fits, "attention: {norms:?} is not from the forward pass");
+        self.features.backend().attention_gradients(self, norms, gradient)
     }
 
     /// Checks the operands.

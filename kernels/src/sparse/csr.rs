@@ -174,12 +174,6 @@ impl Csr {
         &self.hubs
     }
 
-    /// Whether the columns of every row are in order.
-    pub fn is_sorted(&self) -> bool {
-        let indices = self.indices();
-        self.spans().all(|span| indices[span].is_sorted())
-    }
-
     fn trusted(offsets: Array, indices: Array, columns: usize) -> Self {
         let mut csr = Self { offsets, indices, columns, hubs: Vec::new() };
         if csr.entries() > Self::HUB_ENTRIES {

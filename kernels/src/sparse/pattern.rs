@@ -57,6 +57,12 @@ impl Pattern {
         })
     }
 
+    /// Whether the pattern equals its transpose.
+    pub fn is_symmetric(&self) -> bool {
+        let [own, transposed] = [self, &self.t()].map(|side| side.csr().entry_columns());
+        own.is_same_view(&transposed)
+    }
+
     /// For each entry of [`Self::t`], its position here: [`gather`](crate::gather) values by it.
     pub fn transposed_order(&self) -> &Array {
         self.sides.orders[usize::from(self.flipped)]

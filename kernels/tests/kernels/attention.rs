@@ -2,6 +2,8 @@ use backedge_kernels::random::{MaskStream, Rng};
 use backedge_kernels::sparse::*;
 use backedge_kernels::{Array, DType};
 
+use backedge_kernels::{Reduction, reduce};
+
 use crate::support::*;
 
 const SLOPE: f64 = 0.25;
@@ -133,7 +135,12 @@ fn check(pattern: &Pattern, [heads, head_width]: [usize; 2], source: &mut Source
             [out.len(), dd.len()].into_iter().for_each(|len| dirty_allocator(len * dtype.size()));
             let (result, norms) = inputs.forward(addend);
             assert_close(&result, &sum, by_row, &case("result"));
-            assert_close(&norms, &log_norms, by_row, &case("log norms"));
+            assert_close(
+                &reduce(Reduction::Sum, &norms, &[0]),
+                &log_norms,
+                by_row,
+                &case("log norms"),
+            );
             let gradients = inputs.backward(&norms, g);
             let growth = by_row.max(by_column);
             assert_close(&gradients.features, &dx, growth * largest(&dx), &case("dx"));
@@ -190,4 +197,18 @@ fn huge_scores_keep_their_gradient() {
         assert_exact(&gradients.features, &[2.0, 0.0], "features");
         assert_exact(&gradients.source_scores, &[0.0, 0.0], "scores");
     }
+}
+
+#[test]
+fn huge_equal_scores_share_their_gradient() {
+    let inputs = Attention {
+        pattern: &Pattern::from(Csr::from_coo([1, 2], &[0, 0], &[0, 1]).unwrap().0),
+        features: &array(&[1.0, 3.0], &[2, 1], DType::F32),
+        source_scores: &array(&[1e8, 1e8], &[2, 1], DType::F32),
+        destination_scores: &array(&[0.0], &[1, 1], DType::F32),
+        negative_slope: SLOPE,
+        dropout: None,
+    };
+    let gradients = inputs.backward(&inputs.forward(None).1, &array(&[2.0], &[1, 1], DType::F32));
+    assert_close(&gradients.features, &[1.0, 1.0], 1.0, "features");
 }

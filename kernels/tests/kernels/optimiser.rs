@@ -17,7 +17,8 @@ fn adam_follows_the_paper() {
             let mut moments = vec![(0.0, 0.0); expected.len()];
             for step in 1..=4 {
                 let rate = 0.01 * f64::from(step);
-                // Gradients that the decay cannot cancel, which would make the step ill-conditioned.
+                // Gradients that the decay cannot cancel, which would make the step
+                // ill-conditioned.
                 let g = source.layout().of(&source.reals(&shape, 0.5..2.0, dtype));
                 for ((p, (mean, square)), g) in
                     expected.iter_mut().zip(&mut moments).zip(values(&g))

@@ -21,7 +21,7 @@ fn check_from_coo(shape: [usize; 2], pairs: &[(usize, usize)]) {
         pairs.iter().map(|&(i, j)| (i as u32, j as u32)).unzip();
     let (csr, order) = Csr::from_coo(shape, &rows, &columns).unwrap();
     assert_eq!((positions(&order), entries(&csr)), sorted(pairs));
-    assert_eq!((csr.shape(), csr.entries(), csr.is_sorted()), (shape, pairs.len(), true));
+    assert_eq!((csr.shape(), csr.entries()), (shape, pairs.len()));
     let listed = positions(&csr.entry_rows()).into_iter().zip(positions(&csr.entry_columns()));
     assert_eq!(listed.collect::<Vec<_>>(), entries(&csr));
 }
@@ -49,7 +49,7 @@ proptest! {
     #[test]
     fn unsorted_rows_transpose(lengths in vec(0..7usize, 0..8), columns in 1..8usize, seed: u64) {
         let csr = Source(seed).csr(&lengths, columns);
-        prop_assert_eq!(csr.is_sorted(), entries(&csr).is_sorted());
+
         check_transposition(csr);
     }
 }

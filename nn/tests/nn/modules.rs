@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use backedge_autograd::{DType, Rng, Tensor};
-use backedge_nn::{Linear, Module, Optimizer, Sgd};
+use backedge_nn::{Linear, Mode, Module, Optimizer, Sgd};
 
 use crate::{keys, tracked};
 
@@ -111,4 +111,23 @@ fn a_generic_module_may_contain_itself() {
     let leaf = Tree { layer: tracked([1.0]), children: Vec::new() };
     let tree = Tree { layer: tracked([2.0]), children: vec![leaf] };
     assert_eq!(keys(tree.tensors()), ["layer", "children.0.layer"]);
+}
+
+#[test]
+fn a_sparse_matrix_stays_tied_to_its_values() {
+    let values = tracked([2.0, 3.0]);
+    let pattern = Tensor::eye(2, DType::F64).to_sparse();
+    let mut module = (values.clone(), pattern.with_values(values));
+    let gradients = module.1.sum(..).backward();
+    Sgd::new(1.0).step(&mut module, &gradients);
+    assert_eq!(module.1.to_vec::<f64>(), [1.0, 0.0, 0.0, 2.0]);
+
+    let mut weights = module.weights();
+    weights.tensors.insert("1".to_owned(), [5.0, 7.0].into());
+    assert!(module.set_weights(&weights).unwrap_err().to_string().contains("one parameter"));
+}
+
+#[test]
+fn a_mode_tells_whether_it_trains() {
+    assert!(Mode::train(&mut Rng::new(0)).is_training() && !Mode::eval().is_training());
 }
