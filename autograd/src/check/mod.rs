@@ -1,8 +1,8 @@
 //! The one test harness for ops and layers.
 //!
-//! Each op declares [`Samples`] beside its rules. [`Sample::check`] compares its derivatives with
-//! finite differences, in both modes and to second order, and then requires the same values and
-//! gradients from every layout, dtype and instruction set.
+//! Each op declares [`Samples`] beside its rules. [`Samples::check`] compares their derivatives
+//! with finite differences, in both modes and to second order, and then requires the same values
+//! and gradients from every layout, dtype and instruction set.
 //!
 //! ```
 //! use backedge_autograd::Pointwise;
@@ -24,21 +24,15 @@ use crate::{Rng, Tensor};
 
 type Function<'a> = dyn Fn(&[Tensor]) -> Tensor + 'a;
 
-/// A function and `F64` inputs at which it is smooth. It must work in any float dtype.
-pub struct Sample {
+struct Sample {
     name: &'static str,
     inputs: Vec<Tensor>,
     function: Box<Function<'static>>,
 }
 
 impl Sample {
-    /// The name of the op.
-    pub fn name(&self) -> &'static str {
-        self.name
-    }
-
     /// Runs every check, and describes the first that fails.
-    pub fn check(&self, rng: &mut Rng) -> Result<(), String> {
+    fn check(&self, rng: &mut Rng) -> Result<(), String> {
         let outcome = derivatives::check(&self.function, &self.inputs, 2, rng)
             .and_then(|()| variants::check(&self.function, &self.inputs, rng));
         outcome.map_err(|fault| format!("{} of {:?}: {fault}", self.name, self.inputs))

@@ -9,7 +9,7 @@ use super::Sample;
 use crate::sparse::{Csr, Pattern};
 use crate::{Rng, Tensor};
 
-/// A list of [`Sample`]s, and the seeded source of their inputs.
+/// Functions to check, and the seeded source of their inputs.
 pub struct Samples {
     rng: Rng,
     list: Vec<Sample>,
@@ -28,7 +28,8 @@ impl Samples {
         samples
     }
 
-    /// Adds a function of `N` inputs.
+    /// Adds a function of `N` inputs, which are `F64`s at which it is smooth. It must work in any
+    /// float dtype.
     pub fn add<const N: usize>(
         &mut self,
         name: &'static str,
@@ -48,11 +49,6 @@ impl Samples {
         function: impl Fn(&[Tensor]) -> Tensor + 'static,
     ) {
         self.list.push(Sample { name, inputs, function: Box::new(function) });
-    }
-
-    /// The samples so far.
-    pub fn list(&self) -> &[Sample] {
-        &self.list
     }
 
     /// Checks every sample, and describes the first fault.

@@ -24,13 +24,14 @@ pub(super) fn matmul<T: Float>(a: &Array, b: &Array, addend: Option<Array>) -> A
     let (&[rows, depth], columns) = (a.shape(), b.shape()[1]) else { unreachable!() };
     // Every column of a partly filled vector costs as much as a full one.
     let row_work = (depth * columns.next_multiple_of(16).min(BLOCK_COLUMNS)).max(1);
+    let across = columns.div_ceil(BLOCK_COLUMNS);
     let block_rows = if Matrix::<T>::of(a).is_transposed() {
         11 * ROW_UNIT
     } else {
         let worthwhile = (TASK_WORK / row_work).clamp(4 * ROW_UNIT, 1 << 14);
-        (rows / ENOUGH_TASKS).min(64 * ROW_UNIT).max(worthwhile).next_multiple_of(ROW_UNIT)
+        (rows * across / ENOUGH_TASKS).min(64 * ROW_UNIT).max(worthwhile).next_multiple_of(ROW_UNIT)
     };
-    let blocks = rows.div_ceil(block_rows) * columns.div_ceil(BLOCK_COLUMNS);
+    let blocks = rows.div_ceil(block_rows) * across;
     let worthwhile = (rows.min(block_rows).saturating_mul(row_work) / TASK_WORK).min(depth / 256);
     let splits =
         if blocks < ENOUGH_TASKS / 4 { worthwhile.min(ENOUGH_TASKS / blocks.max(1)) } else { 1 };

@@ -146,26 +146,15 @@ impl<T: Float> Block<'_, T> {
                 pack::<T, S, VECTORS>(simd, self.b.from(first, 0), depth, self.columns, &mut packed)
             };
 
-            let mut ahead = [Lookahead::NOTHING; 2];
+            let (next, calls) = (first + depth, self.rows.div_ceil(ROWS) * panels);
+            let (count, mut ahead) = (step_depth.min(self.depth - next), [Lookahead::NOTHING; 2]);
             if transposed {
-                let (next, calls) = (first + depth, self.rows.div_ceil(ROWS) * panels);
-                let count = step_depth.min(self.depth - next);
-                ahead[0] = Lookahead::new(
-                    self.a.from(0, next),
-                    count,
-                    self.a.column_stride,
-                    self.rows,
-                    calls,
-                );
-                if !self.b.is_transposed() {
-                    ahead[1] = Lookahead::new(
-                        self.b.from(next, 0),
-                        count,
-                        self.b.row_stride,
-                        self.columns,
-                        calls,
-                    );
-                }
+                let (later, stride) = (self.a.from(0, next), self.a.column_stride);
+                ahead[0] = Lookahead::new(later, count, stride, self.rows, calls);
+            }
+            if !self.b.is_transposed() {
+                let (later, stride) = (self.b.from(next, 0), self.b.row_stride);
+                ahead[1] = Lookahead::new(later, count, stride, self.columns, calls);
             }
             for row in (0..self.rows).step_by(ROWS) {
                 if !transposed {
