@@ -41,7 +41,7 @@ class Row:
 
     @property
     def epochs(self) -> int:
-        return 200 if self.graph == CORA else 5
+        return 200 if self.graph == CORA else 3
 
     def flags(self, dropout: float) -> list[str]:
         """The flags that both sides share."""
