@@ -25,10 +25,9 @@ use crate::{Tensor, TensorId};
 pub fn jvp(output: &Tensor, inputs_and_tangents: &[(&Tensor, &Tensor)]) -> Tensor {
     let mut tangents = BTreeMap::new();
     for (input, tangent) in inputs_and_tangents {
-        let entries = |x: &Tensor| x.pattern().cloned();
-        let same = |own: Pattern| entries(tangent).is_some_and(|other| own.csr() == other.csr());
+        let [own, other] = [input, tangent].map(|x| x.pattern().map(Pattern::csr));
         assert!(
-            entries(input).is_none_or(same),
+            own.is_none() || own == other,
             "jvp: the tangent of {} must have the same entries",
             input.summary()
         );

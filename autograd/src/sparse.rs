@@ -143,22 +143,6 @@ impl Tensor {
         }
     }
 
-    #[track_caller]
-    pub(crate) fn sparse_rows(&self, pattern: &Pattern, rows: &Array) -> Self {
-        let (csr, mut offsets, mut entries) = (pattern.csr(), vec![0], Vec::new());
-        kernels::check_indices("gather", rows, csr.shape()[0]);
-        for row in rows.cast(DType::I64).to_vec::<i64>() {
-            entries.extend(csr.offsets()[row as usize]..csr.offsets()[row as usize + 1]);
-            offsets.push(entries.len() as i64);
-        }
-        let entries = Self::from(entries);
-        let columns = kernels::gather(&csr.entry_columns(), &entries.array);
-        match Csr::new(Self::from(offsets).array, columns, csr.shape()[1]) {
-            Ok(csr) => Self::sparse(&csr.into(), &self.values().rows(&entries)),
-            Err(error) => panic!("gather: {error}"),
-        }
-    }
-
     #[inline]
     #[track_caller]
     pub(crate) fn into_dense(self) -> Self {

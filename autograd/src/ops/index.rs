@@ -11,9 +11,10 @@ impl Tensor {
     /// A sparse matrix stays sparse.
     #[track_caller]
     pub fn rows(&self, indices: &Tensor) -> Self {
-        match self.pattern() {
-            Some(pattern) => self.sparse_rows(pattern, &indices.to_array()),
-            None => Gather(indices.to_array()).apply(self),
+        let Some(pattern) = self.pattern() else { return Gather(indices.to_array()).apply(self) };
+        match pattern.csr().select_rows(&indices.to_array()) {
+            Ok((csr, entries)) => Self::sparse(&csr.into(), &Gather(entries).apply(self.values())),
+            Err(error) => panic!("gather: {error}"),
         }
     }
 

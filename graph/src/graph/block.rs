@@ -32,25 +32,22 @@ impl Graph {
             matches!(self.structure.kind, Kind::OneType),
             "only a graph of one node type has blocks"
         );
-        let (csr, mut nodes, mut local) =
-            (self.incoming().csr(), destinations.to_vec(), HashMap::new());
+        let (mut nodes, mut local) = (destinations.to_vec(), HashMap::new());
         for (position, &node) in (0u32..).zip(destinations) {
             ensure!((node as usize) < self.nodes(), "there is no node {node} in {self:?}");
             ensure!(local.insert(node, position).is_none(), "node {node} is listed twice");
         }
-        let (mut offsets, mut sources, mut entries) = (vec![0], Vec::new(), Vec::new());
-        for &node in destinations {
-            for entry in csr.offsets()[node as usize]..csr.offsets()[node as usize + 1] {
-                let source = csr.indices()[entry as usize];
-                sources.push(*local.entry(source).or_insert_with(|| {
-                    nodes.push(source);
-                    nodes.len() as u32 - 1
-                }));
-                entries.push(entry);
-            }
-            offsets.push(entries.len() as i64);
-        }
-        let [offsets, sources] = [Tensor::from(offsets), sources.into()].map(|ids| ids.to_array());
+        let (rows, entries) =
+            self.incoming().csr().select_rows(&Tensor::from(destinations).to_array())?;
+        let renumber = |&source: &u32| {
+            *local.entry(source).or_insert_with(|| {
+                nodes.push(source);
+                nodes.len() as u32 - 1
+            })
+        };
+        let sources: Vec<u32> = rows.indices().iter().map(renumber).collect();
+        let [offsets, sources] =
+            [Tensor::from(rows.offsets()), sources.into()].map(|ids| ids.to_array());
         let incoming = Csr::new(offsets, sources, nodes.len())?.into();
         let entries = Tensor::from(entries);
         let edges = self.edge_order().map_or_else(|| entries.clone(), |order| order.rows(&entries));

@@ -133,6 +133,21 @@ impl Csr {
         self.indices.clone()
     }
 
+    /// The rows at the integers `rows`, which may repeat. The second result gives each of their
+    /// entries' position here: [`gather`](crate::gather) values by it.
+    #[track_caller]
+    pub fn select_rows(&self, rows: &Array) -> Result<(Self, Array), StructureError> {
+        crate::check_indices("gather", rows, self.shape()[0]);
+        let (starts, mut offsets, mut entries) = (self.offsets(), vec![0], Vec::new());
+        for row in rows.cast(DType::I64).to_vec::<i64>() {
+            entries.extend(starts[row as usize]..starts[row as usize + 1]);
+            offsets.push(entries.len() as i64);
+        }
+        let [offsets, entries] =
+            [offsets, entries].map(|list| Array::from_slice(&list, &[list.len()]));
+        Ok((Self::new(offsets, crate::gather(&self.indices, &entries), self.columns)?, entries))
+    }
+
     /// The transpose, with sorted rows.
     pub fn transposed(&self) -> Self {
         let mut indices = Array::unfilled(&[self.entries()], DType::U32);
