@@ -149,13 +149,14 @@ def prepare(*command: str | Path) -> None:
         sys.exit(f"error: {' '.join(map(str, command))}: {error}")
 
 
-def workload(graph: str, args: argparse.Namespace) -> Path:
+def workload(graph: str, args: argparse.Namespace, source: Path | None = None) -> Path:
+    """The file of a graph that is read from `source`, or else generated."""
     path: Path = args.data_dir / f"{graph.lower()}.npz"
     if not path.exists():
         note(f"writing {path}")
         path.parent.mkdir(parents=True, exist_ok=True)
         python = args.peers_dir / "pyg-openblas" / "bin" / "python"
-        prepare(python, SCRIPTS / "workloads.py", args.planetoid if graph == CORA else graph, path)
+        prepare(python, SCRIPTS / "workloads.py", source or graph, path)
     return path
 
 
@@ -242,7 +243,7 @@ def measure(run: Measurement, variables: dict[str, str] | None, timeout: float) 
 
 def plan(row: Row, dropout: float, binary: Path, args: argparse.Namespace) -> list[Planned]:
     """The runs of one row at one dropout rate."""
-    data = workload(row.graph, args)
+    data = workload(row.graph, args, args.planetoid if row.graph == CORA else None)
     command = backedge_command(binary, data, row, dropout, row.epochs)
     runs: list[Planned] = [(Measurement(row.name, BACKEDGE, dropout, command), None)]
     for peer in PEERS:

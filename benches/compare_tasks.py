@@ -103,7 +103,8 @@ def main() -> int:
     args.planetoid = args.data / "planetoid"
 
     binary = compare.install(args, "--bin", "backedge", "--example", "recommender")
-    cora, model = compare.workload(compare.CORA, args), args.data_dir / "cora.safetensors"
+    cora = compare.workload(compare.CORA, args, args.planetoid)
+    model = args.data_dir / "cora.safetensors"
     compare.prepare(binary, "train", args.planetoid, "--epochs", "50", "--save", model)
     chosen = [it for it in tasks(args.data, cora, model, binary) if matches(it.name, args.rows)]
     planned = [run for task in chosen for _ in range(args.rounds) for run in plan(task, args)]

@@ -158,7 +158,7 @@ class Check:
             return " ".join([self.graph(row.graph).name, *row.flags(0.5), flags, *sparse])
 
         words = [arguments(row, peer) for row, peer in cases]
-        lines = self.run(sys.executable, "pyg_steps.py", *words, is_ours=False)[1].split()
+        lines = self.run(sys.executable, "steps_peer.py", *words, is_ours=False)[1].split()
         return dict.fromkeys(cases) | dict(zip(cases, map(float, lines), strict=False))
 
 

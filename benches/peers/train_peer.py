@@ -12,11 +12,14 @@ import statistics
 import time
 import warnings
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import Module, ModuleList, functional
+
+THREADS = torch.get_num_threads()
 
 # No environment holds every peer, so each is imported where it is used.
 
@@ -70,7 +73,7 @@ def build_layers(args: argparse.Namespace, features: int, classes: int) -> Modul
 def build_forward(
     args: argparse.Namespace, layers: ModuleList
 ) -> Callable[[Tensor, object], Tensor]:
-    is_dgl, dropout = args.peer == "dgl", args.dropout
+    is_dgl, dropout = args.peer == "dgl", 0 if args.inference else args.dropout
     activation = functional.elu if args.model == "gat" else functional.relu
 
     def forward(h: Tensor, graph: object) -> Tensor:
@@ -85,12 +88,17 @@ def build_forward(
 
 def train(args: argparse.Namespace) -> tuple[float, float]:
     """The median seconds of an epoch after one warm-up, and the last loss."""
+    torch.set_num_threads(args.threads)
+    dtype = {"f32": torch.float32, "f64": torch.float64}[args.dtype]
     data = {key: torch.from_numpy(a).to(args.device) for key, a in np.load(args.data).items()}
-    x = data["x"].to_sparse_csr() if args.sparse_x else data["x"]
+    x = data.pop("x").to(dtype)
+    x = x.to_sparse_csr() if args.sparse_x else x
     y = data["y"]
     rows = data["train_mask"].nonzero().flatten()
     graph = build_graph(args.peer, args.model, data["edge_index"], len(y))
-    layers = build_layers(args, x.shape[1], int(y.max()) + 1)
+    if args.peer == "pyg-csr":
+        graph = cast(Tensor, graph).to(dtype)
+    layers = build_layers(args, x.shape[1], int(y.max()) + 1).to(dtype)
     # DGL's torch is too old for fused Adam on the CPU.
     optimizer = torch.optim.Adam(layers.parameters(), lr=0.01, fused=args.peer != "dgl")
     forward = build_forward(args, layers)
@@ -99,17 +107,24 @@ def train(args: argparse.Namespace) -> tuple[float, float]:
             forward(x, graph)  # fills GCNConv's cache before tracing
         forward = torch.compile(forward)
 
-    seconds = []
-    for _ in range(args.epochs + 1):
-        start = time.perf_counter()
+    def step() -> Tensor:
         labels = y[rows]
         optimizer.zero_grad()
         loss = functional.cross_entropy(forward(x, graph)[rows], labels)
         loss.backward()
         optimizer.step()
-        last_loss = loss.item()  # also waits for the device
+        return loss
+
+    def infer() -> Tensor:
+        with torch.no_grad():
+            return forward(x, graph)[0, 0]
+
+    seconds: list[float] = []
+    while len(seconds) <= args.epochs or sum(seconds[1:]) < args.seconds:
+        start = time.perf_counter()
+        last = (infer() if args.inference else step()).item()  # also waits for the device
         seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds[1:]), last_loss
+    return statistics.median(seconds[1:]), last
 
 
 def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
@@ -127,6 +142,10 @@ def parse_arguments(words: list[str] | None = None) -> argparse.Namespace:
     parser.add_argument(
         "--sparse-x", action="store_true", help="hold the features as CSR (PyG's GCN and GAT)"
     )
+    parser.add_argument("--seconds", type=float, default=0, help="time at least this long")
+    parser.add_argument("--inference", action="store_true", help="time the forward pass alone")
+    parser.add_argument("--dtype", default="f32", choices=["f32", "f64"])
+    parser.add_argument("--threads", type=int, default=THREADS)
     parser.add_argument("--device", default="cpu")
     return parser.parse_args(words)
 

@@ -2,12 +2,14 @@
 """Write a node-classification graph as .npz, with PyG's attribute names. Needs NumPy.
 
     workloads.py arxiv-like out.npz
-    workloads.py NODES,UNDIRECTED_EDGES,FEATURES,CLASSES out.npz [SEED]
+    workloads.py [SHAPE:]NODES,UNDIRECTED_EDGES,FEATURES,CLASSES out.npz [SEED]
+    workloads.py HETEROPHILOUS.npz out.npz
     workloads.py PLANETOID_FOLDER out.npz [--name cora]
 
 In the synthetic graphs degrees follow a power law, node ids are shuffled, 65% of edges stay inside
 a class, and features are a noisy class signal, so a model that uses the edges beats one that does
-not.
+not. A SHAPE replaces those edges: `star`, `grid`, `clique` (uniform pairs, so nearly all of them if
+there are many) or `isolated` (uniform pairs of a twentieth of the nodes).
 """
 
 import argparse
@@ -66,6 +68,30 @@ def generate(nodes: int, edges: int, features: int, classes: int, seed: int) -> 
         "val_mask": (split >= 0.5) & (split < 0.7),
         "test_mask": split >= 0.7,
     }
+
+
+def shaped_edges(shape: str, nodes: int, edges: int, seed: int) -> Array:
+    ids, side = np.arange(nodes), int(nodes**0.5)
+    if shape == "star":
+        u, v = np.zeros_like(ids), ids
+    elif shape == "grid":
+        across, down = ids[:-1][ids[1:] % side != 0], ids[:-side]
+        u, v = np.concatenate([across, down]), np.concatenate([across + 1, down + side])
+    elif shape in ("clique", "isolated"):
+        step = 1 if shape == "clique" else 20
+        u, v = np.random.default_rng(seed).choice(ids[::step], (2, edges))
+    else:
+        sys.exit(f"{shape}: expected star, grid, clique or isolated")
+    return undirected_edge_index(u, v, nodes)
+
+
+def read_heterophilous(path: str) -> dict[str, Array]:
+    """A graph of Platonov et al., with its first split."""
+    data = np.load(path)
+    (u, v), y = data["edges"].T, data["node_labels"]
+    masks = {f"{part}_mask": data[f"{part}_masks"][0] for part in ("train", "val", "test")}
+    edge_index = undirected_edge_index(u, v, len(y))
+    return {"edge_index": edge_index, "x": data["node_features"], "y": y, **masks}
 
 
 class PickledCsr:
@@ -133,11 +159,15 @@ def load(source: str, name: str, seed: int) -> dict[str, Array]:
         return generate(*SHAPES[source], seed)
     if Path(source).is_dir():
         return read_planetoid(Path(source), name)
-    sizes = source.split(",")
+    if source.endswith(".npz"):
+        return read_heterophilous(source)
+    shape, _, listed = source.rpartition(":")
+    sizes = listed.split(",")
     if len(sizes) != 4 or not all(size.isdigit() and int(size) > 0 for size in sizes):
         sys.exit(f"{source}: expected {', '.join(SHAPES)}, four sizes or a Planetoid folder")
     nodes, edges, features, classes = map(int, sizes)
-    return generate(nodes, edges, features, classes, seed)
+    data = generate(nodes, edges, features, classes, seed)
+    return data | {"edge_index": shaped_edges(shape, nodes, edges, seed)} if shape else data
 
 
 def main() -> None:
