@@ -1,7 +1,8 @@
 //! What a product is added to.
 
+use super::dense;
 use super::vector::Float;
-use crate::Array;
+use crate::{Array, DType};
 
 /// What a kernel adds to each result as it stores it.
 #[derive(Clone, Copy)]
@@ -22,6 +23,10 @@ impl<T> Onto<'_, T> {
         }
     }
 
+    pub fn reads_output(self) -> bool {
+        matches!(self, Self::Output)
+    }
+
     /// Where the addend of the output row at `out` starts.
     #[inline(always)]
     pub fn for_row(&self, out: *mut T) -> Option<*const T> {
@@ -39,13 +44,23 @@ pub(super) fn with_output<T: Float>(
     addend: Option<Array>,
     kernel: impl FnOnce(&mut [T], Onto<T>),
 ) -> Array {
-    let fresh = || Array::unfilled(&shape, T::DTYPE);
+    with_output_as(T::DTYPE, shape, addend, |out, onto| kernel(out.as_mut_slice(), onto))
+}
+
+/// [`with_output`], for a kernel that rounds its results to `dtype` itself.
+pub(super) fn with_output_as<T: Float>(
+    dtype: DType,
+    shape: [usize; 2],
+    addend: Option<Array>,
+    kernel: impl FnOnce(&mut Array, Onto<T>),
+) -> Array {
+    let fresh = || Array::unfilled(&shape, dtype);
     if shape.contains(&0) {
         return fresh();
     }
-    let (mut out, row, accumulates) = match addend.map(|x| x.cast(T::DTYPE).expand(&shape)) {
+    let (mut out, row, accumulates) = match addend.map(|x| x.cast(dtype).expand(&shape)) {
         None => (fresh(), None, false),
-        Some(x) if x.strides()[0] == 0 => (fresh(), Some(x.narrow(0, 0, 1).contiguous()), false),
+        Some(x) if x.strides()[0] == 0 => (fresh(), Some(dense(&x.narrow(0, 0, 1))), false),
         Some(x) => (x, None, true),
     };
     let onto = match &row {
@@ -53,6 +68,6 @@ pub(super) fn with_output<T: Float>(
         None if accumulates => Onto::Output,
         None => Onto::Nothing,
     };
-    kernel(out.as_mut_slice(), onto);
+    kernel(&mut out, onto);
     out
 }

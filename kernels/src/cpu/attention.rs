@@ -17,32 +17,28 @@
 use backedge_formulas::{Arithmetic, Real};
 use fearless_simd::Simd;
 
-use super::addend::{Onto, with_output};
+use super::addend::{Onto, with_output_as};
+use super::aggregate::gatherable;
 use super::dense;
 use super::isa::{inlined_local, vectorise};
 use super::segments::Exponentials;
 use super::sweep::{Direction, Sweep, Task};
 use super::vector::{Float, Vector, steps};
-use crate::Array;
 use crate::memory::Scratch;
 use crate::sparse::Attention;
+use crate::{Array, concatenate};
 
 pub(super) fn forward<T: Float>(inputs: &Attention, addend: Option<Array>) -> (Array, Array) {
-    let [x, s, d] = [inputs.features, inputs.source_scores, inputs.destination_scores].map(dense);
-    let sweep = Sweep::<T>::new(inputs, Direction::ByDestination, &x);
-    let mut norms = Array::unfilled(&[2, d.shape()[0], sweep.heads], T::DTYPE);
-    let (maxima, log_sums) = norms.as_mut_slice::<T>().split_at_mut(d.len());
-    let mut fill = |out: &mut [T], onto: Onto<T>| {
-        sweep.for_each_task([out, maxima, log_sums], |task, [out, maxima, log_sums]| {
-            let (mut scores, mut weights) =
-                (task.of_sources(s.as_slice()), task.of_destinations(d.as_slice()));
-            vectorise!(sweep.isa, |simd| rectify(
-                simd,
-                inputs.negative_slope,
-                &mut scores,
-                &weights
-            ));
-            let exponentials = Exponentials::new(sweep.isa, task.segments, &scores);
+    let [s, d] = [inputs.source_scores, inputs.destination_scores].map(dense);
+    let (x, slope) = (gatherable(inputs.features, s.shape()[1]), inputs.negative_slope);
+    let sweep = Sweep::new(inputs, Direction::ByDestination, &x);
+    let [mut maxima, mut log_sums] = [(); 2].map(|()| Array::unfilled(d.shape(), T::DTYPE));
+    let mut fill = |out: &mut Array, onto: Onto<T>| {
+        let outputs = [out, &mut maxima, &mut log_sums];
+        sweep.for_each_task(outputs, onto.reads_output(), |task, [out, maxima, log_sums]| {
+            let ([mut scores], [mut weights]) = (task.of_sources(&s), task.of_destinations(&d));
+            vectorise!(task.isa(), |simd| rectify(simd, slope, &mut scores, &weights));
+            let exponentials = Exponentials::new(task.isa(), task.segments, &scores);
             exponentials.normalise(T::ONE, &mut weights);
             let found = exponentials.into_logarithms();
             maxima.copy_from_slice(&found[0]);
@@ -50,53 +46,54 @@ pub(super) fn forward<T: Float>(inputs: &Attention, addend: Option<Array>) -> (A
             task.aggregate([&mut weights], onto, [out]);
         });
     };
+    let (shape, dtype) = ([d.shape()[0], sweep.width], inputs.features.dtype());
     if sweep.width == 0 {
-        // `with_output` skips an empty result, but the backward pass still reads the norms.
-        fill(&mut [], Onto::Nothing);
+        // An empty result is skipped, but the backward pass still reads the norms.
+        fill(&mut Array::unfilled(&shape, dtype), Onto::Nothing);
     }
-    (with_output([d.shape()[0], sweep.width], addend, fill), norms)
+    let out = with_output_as(dtype, shape, addend, fill);
+    (out, concatenate(&[maxima, log_sums], 0).reshape(&[2, shape[0], sweep.heads]))
 }
 
 /// The gradients in the features, the source scores and the destination scores.
 pub(super) fn backward<T: Float>(inputs: &Attention, norms: &Array, g: &Array) -> [Array; 3] {
-    let [x, s, d] = [inputs.features, inputs.source_scores, inputs.destination_scores].map(dense);
-    let [mut dx, mut ds, mut dd] = [&x, &s, &d].map(|like| Array::unfilled(like.shape(), T::DTYPE));
-    let mut deltas = Scratch::<T>::new(d.len());
-    let (maxima, log_sums) = norms.as_slice::<T>().split_at(d.len());
-    let weights_and_slopes = |task: &Task<T>| {
-        let (mut a, mut l) = (task.of_sources(s.as_slice()), task.of_destinations(d.as_slice()));
-        let norms = [maxima, log_sums].map(|norm| task.of_destinations(norm));
-        vectorise!(task.isa(), |simd| recompute(
-            simd,
-            inputs.negative_slope,
-            &mut a,
-            &mut l,
-            &norms
-        ));
-        (a, l)
+    let [s, d] = [inputs.source_scores, inputs.destination_scores].map(dense);
+    let (dtype, slope) = (g.dtype(), inputs.negative_slope);
+    let [x, g] = [inputs.features, g].map(|table| gatherable(table, s.shape()[1]));
+    let [mut dx, mut ds, mut dd] = [&x, &s, &d].map(|like| Array::unfilled(like.shape(), dtype));
+    let [maxima, log_sums] = [0, 1].map(|norm| norms.narrow(0, norm, 1).reshape(d.shape()));
+    let mut deltas = Array::unfilled(d.shape(), T::DTYPE);
+    let weights_and_slopes = |task: &Task, mut al: Scratch<T>, norms: [Scratch<T>; 2]| {
+        let [mut a] = task.of_sources(&s);
+        vectorise!(task.isa(), |simd| recompute(simd, slope, &mut a, &mut al, &norms));
+        (a, al)
     };
 
-    let sweep = Sweep::<T>::new(inputs, Direction::ByDestination, &x);
-    sweep.for_each_task([dd.as_mut_slice(), &mut deltas], |task, [dd, deltas]| {
-        let (mut a, mut al) = weights_and_slopes(task);
+    let sweep = Sweep::new(inputs, Direction::ByDestination, &x);
+    sweep.for_each_task([&mut dd, &mut deltas], false, |task, [dd, deltas]| {
+        let [[d], [maxima], [log_sums]] = [&d, &maxima, &log_sums].map(|x| task.of_destinations(x));
+        let (mut a, mut al) = weights_and_slopes(task, d, [maxima, log_sums]);
         let totals = task.sums(&al);
         let [mut plain, mut sloped] = [task.rows() * sweep.width; 2].map(Scratch::new);
         task.aggregate([&mut a, &mut al], Onto::Nothing, [&mut plain, &mut sloped]);
-        task.dots(g, &plain, deltas);
-        task.dots(g, &sloped, dd);
+        let g = task.own(&g);
+        task.dots(&g, &plain, deltas);
+        task.dots(&g, &sloped, dd);
         for ((dd, &delta), &total) in dd.iter_mut().zip(&*deltas).zip(&*totals) {
             *dd -= delta * total;
         }
     });
 
-    let sweep = Sweep::<T>::new(inputs, Direction::BySource, g);
-    sweep.for_each_task([dx.as_mut_slice(), ds.as_mut_slice()], |task, [dx, ds]| {
-        let (mut a, mut al) = weights_and_slopes(task);
-        let mut terms = task.of_destinations(&deltas);
+    // Side by side, what an entry needs of its destination takes one trip to memory.
+    let destinations = concatenate(&[d, maxima, log_sums, deltas], 1).contiguous();
+    let sweep = Sweep::new(inputs, Direction::BySource, &g);
+    sweep.for_each_task([&mut dx, &mut ds], false, |task, [dx, ds]| {
+        let [d, maxima, log_sums, mut terms] = task.of_destinations(&destinations);
+        let (mut a, mut al) = weights_and_slopes(task, d, [maxima, log_sums]);
         task.multiply(&mut terms, &al);
         let mut sloped = Scratch::new(dx.len());
         task.aggregate([&mut a, &mut al], Onto::Nothing, [dx, &mut sloped]);
-        task.dots(&x, &sloped, ds);
+        task.dots(&task.own(&x), &sloped, ds);
         ds.iter_mut().zip(&*task.sums(&terms)).for_each(|(ds, &total)| *ds -= total);
     });
     [dx, ds, dd]

@@ -11,6 +11,7 @@ mod norm;
 mod optimiser;
 pub(crate) mod parallel;
 mod pointwise;
+mod portion;
 mod random;
 mod reduce;
 mod sddmm;
@@ -62,7 +63,7 @@ fn dense(x: &Array) -> Array {
 
 impl SparseKernels for Cpu {
     fn spmm(&self, csr: &Csr, values: Option<&Array>, x: &Array, addend: Option<Array>) -> Array {
-        accumulate!(x, |T| spmm::spmm::<T>(csr, values.map(dense).as_ref(), &dense(x), addend))
+        with_float!(x, |T| spmm::spmm::<T>(csr, values, x, addend))
     }
 
     fn spmm_max(&self, csr: &Csr, x: &Array) -> Array {
@@ -90,9 +91,7 @@ impl SparseKernels for Cpu {
     }
 
     fn attention(&self, inputs: &Attention, addend: Option<Array>) -> (Array, Array) {
-        let x = inputs.features;
-        let (out, log_norms) = with_float!(x, |T| attention::forward::<T>(inputs, addend));
-        (out.cast(x.dtype()), log_norms)
+        with_float!(inputs.features, |T| attention::forward::<T>(inputs, addend))
     }
 
     fn attention_gradients(
@@ -102,8 +101,7 @@ impl SparseKernels for Cpu {
         g: &Array,
     ) -> AttentionGradients {
         let [features, source_scores, destination_scores] =
-            with_float!(g, |T| attention::backward::<T>(inputs, &dense(norms), &dense(g)))
-                .map(|gradient| gradient.cast(g.dtype()));
+            with_float!(g, |T| attention::backward::<T>(inputs, &dense(norms), g));
         AttentionGradients { features, source_scores, destination_scores }
     }
 }

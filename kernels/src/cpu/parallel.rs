@@ -6,6 +6,7 @@
 //! while it waits, which would expose them to its thread-local state.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -86,6 +87,11 @@ impl<'a, T> Disjoint<'a, T> {
     }
 }
 
+thread_local! {
+    /// A kernel that is called from a shared task stays on its thread.
+    static IS_IN_TASK: Cell<bool> = const { Cell::new(false) };
+}
+
 type Task<'a> = dyn Fn(usize) + Sync + 'a;
 
 /// One kernel's tasks.
@@ -112,6 +118,7 @@ struct Share {
 
 impl Job {
     fn work(&self, seat: usize) {
+        IS_IN_TASK.set(true);
         let mut finished = 0;
         for share in self.shares.iter().cycle().skip(seat).take(self.shares.len()) {
             while let i = share.next.fetch_add(1, SeqCst)
@@ -125,6 +132,7 @@ impl Job {
                 finished += 1;
             }
         }
+        IS_IN_TASK.set(false);
         self.unfinished.fetch_sub(finished, SeqCst);
     }
 }
@@ -168,7 +176,7 @@ fn share(count: usize, task: &Task) {
         static BOARD: Arc<Board> = Arc::default();
     }
     let threads = rayon::current_num_threads().min(count);
-    if threads == 1 {
+    if threads == 1 || IS_IN_TASK.get() {
         return (0..count).for_each(task);
     }
     let bound = |seat: usize| seat * count / threads;

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use super::addend::{Onto, with_output};
-use super::aggregate::{Aggregation, for_each_row_range};
-use super::isa::Isa;
-use super::parallel::{self, Disjoint};
+use super::addend::{Onto, with_output_as};
+use super::aggregate::{Aggregation, gatherable};
+use super::parallel;
+use super::portion::{Output, Portion};
 use super::vector::{Float, LINE};
 use crate::Array;
-use crate::memory::Scratch;
 use crate::sparse::Csr;
 
 /// The most of the table that can be counted on to stay in the last-level cache.
@@ -22,70 +21,69 @@ pub(super) fn spmm<T: Float>(
     x: &Array,
     addend: Option<Array>,
 ) -> Array {
-    let (isa, stride) = (Isa::current(), x.shape()[1]);
-    let heads = values.map_or(1, |values| values.shape()[1]);
-    let values = values.map(Array::as_slice);
-    with_output([csr.shape()[0], stride], addend, |out, onto| {
-        let panel_width = if heads == 1 { panel_width::<T>(csr, stride) } else { stride };
-        for first in (0..stride).step_by(panel_width) {
-            let width = panel_width.min(stride - first);
-            let panel = x.narrow(1, first, width).contiguous();
-            let (table, onto) = (panel.as_slice(), onto.skip(first));
-            let product =
-                Product::<T> { isa, csr, values, table, heads, width, first, stride, onto };
-            product.ordinary_rows(out);
-            product.hubs(out);
+    let (values, columns) = (values.map(Array::contiguous), x.shape()[1]);
+    let heads = values.as_ref().map_or(1, |values| values.shape()[1]);
+    with_output_as(x.dtype(), [csr.shape()[0], columns], addend, |out, onto: Onto<T>| {
+        let table = gatherable(x, heads);
+        let all = Portion::whole(csr);
+        let panel_width = if heads == 1 { panel_width(csr, &table) } else { columns };
+        for first in (0..columns).step_by(panel_width) {
+            let width = panel_width.min(columns - first);
+            let product = Product {
+                csr,
+                values: values.as_ref(),
+                table: &table.narrow(1, first, width).contiguous(),
+                heads,
+                onto: onto.skip(first),
+                out: Output::new(out).narrow(first..first + width),
+            };
+            all.for_each_part(((1 << 17) / width).clamp(256, 4096), |part| product.ordinary(part));
+            product.hubs();
         }
     })
 }
 
 /// On a dense graph a table too large for the cache is taken a few columns at a time. Each sum
 /// keeps its order, so results do not depend on this.
-fn panel_width<T>(csr: &Csr, width: usize) -> usize {
-    let (sources, line) = (csr.shape()[1].max(1), LINE / size_of::<T>());
-    let fitting_lines = PANEL_BYTES / LINE / sources;
+fn panel_width(csr: &Csr, table: &Array) -> usize {
+    let (sources, width) = (csr.shape()[1].max(1), table.shape()[1]);
+    let (fitting_lines, line) = (PANEL_BYTES / LINE / sources, LINE / table.dtype().size());
     if csr.entries() < PANEL_READS * sources || fitting_lines < 2 {
         return width;
     }
     width.div_ceil(width.div_ceil(fitting_lines * line)).next_multiple_of(line)
 }
 
-/// The columns `first..first + width` of a result with rows of `stride`.
+/// The product with one panel.
 struct Product<'a, T> {
-    isa: Isa,
     csr: &'a Csr,
-    values: Option<&'a [T]>,
-    table: &'a [T],
+    values: Option<&'a Array>,
+    table: &'a Array,
     heads: usize,
-    width: usize,
-    first: usize,
-    stride: usize,
     onto: Onto<'a, T>,
+    out: Output<'a>,
 }
 
 impl<T: Float> Product<'_, T> {
-    fn ordinary_rows(&self, out: &mut [T]) {
-        let (hubs, out) = (self.csr.hubs(), Disjoint::new(out));
-        let entries = ((1 << 17) / self.width).clamp(256, 4096);
-        for_each_row_range(self.csr, entries, |Range { mut start, end }| {
-            let inside = hubs[hubs.partition_point(|&hub| hub < start)..].iter();
-            for &stop in inside.take_while(|&&hub| hub < end).chain([&end]) {
-                if start < stop {
-                    let rows = self.aggregation(&self.csr.offsets()[start..=stop]);
-                    // SAFETY: each row belongs to one task; see also `aggregation`.
-                    unsafe {
-                        let out = out.rows(&(start..stop), self.stride);
-                        rows.run(self.isa, [&mut out[self.first..]]);
-                    }
-                }
-                start = stop + 1;
+    /// The rows of `part` that are not hubs.
+    fn ordinary(&self, part: Portion) {
+        let (hubs, Range { mut start, end }) = (self.csr.hubs(), part.rows());
+        let inside = hubs[hubs.partition_point(|&hub| hub < start)..].iter();
+        for &stop in inside.take_while(|&&hub| hub < end).chain([&end]) {
+            if start < stop {
+                let rows = part.part(start..stop);
+                let weights = self.values.map(|values| rows.read(values, rows.entries()));
+                // SAFETY: each row belongs to one task. A `Csr` is valid, and the table was checked
+                // to have a row for each column.
+                unsafe { self.store(rows, self.sum(rows.offsets, weights.as_deref())) };
             }
-        });
+            start = stop + 1;
+        }
     }
 
     /// Sums each hub in pieces, then the pieces in order.
-    fn hubs(&self, out: &mut [T]) {
-        let (hubs, offsets, width) = (self.csr.hubs(), self.csr.offsets(), self.width);
+    fn hubs(&self) {
+        let (hubs, offsets) = (self.csr.hubs(), self.csr.offsets());
         if hubs.is_empty() {
             return;
         }
@@ -96,42 +94,39 @@ impl<T: Float> Product<'_, T> {
             pieces.extend(starts.map(|start| [start, end.min(start + size)]));
             bounds.push(pieces.len() as i64);
         }
-        let mut partials = Scratch::<T>::new(pieces.len() * width);
-        parallel::for_each_chunk(&mut partials, width, |start, partial| {
-            let piece =
-                Aggregation { onto: Onto::Nothing, ..self.aggregation(&pieces[start / width]) };
-            // SAFETY: see `aggregation`.
-            unsafe { piece.run(self.isa, [partial]) };
+        let (all, width) = (Portion::whole(self.csr), self.table.shape()[1]);
+        let mut partials = Array::unfilled(&[pieces.len(), width], T::DTYPE);
+        parallel::for_each_chunk(partials.as_mut_slice(), width, |start, partial| {
+            let piece = &pieces[start / width];
+            let entries = piece[0] as usize..piece[1] as usize;
+            let weights = self.values.map(|values| all.read(values, entries));
+            let sum = self.sum(piece, weights.as_deref());
+            // SAFETY: as in `ordinary`.
+            unsafe { sum.run(all.isa, Onto::Nothing, [partial], width) };
         });
-        let indices: Vec<u32> = (0..pieces.len() as u32).collect();
+        let indices = Vec::from_iter(0..pieces.len() as u32);
         for (&hub, offsets) in hubs.iter().zip(bounds.windows(2)) {
-            let sum = Aggregation {
-                offsets,
-                indices: &indices,
-                weights: None,
-                table: &partials,
-                heads: 1,
-                head_width: width,
-                onto: self.onto,
-                out_stride: self.stride,
-            };
-            // SAFETY: the bounds and indices count the pieces, and each has a row of `partials`.
-            unsafe { sum.run(self.isa, [&mut out[hub * self.stride + self.first..]]) };
+            let indices = &indices[..];
+            let sum = Aggregation { offsets, indices, weights: None, table: &partials, heads: 1 };
+            // SAFETY: no task is running. The bounds and indices count the pieces, and each has a
+            // row of `partials`.
+            unsafe { self.store(all.part(hub..hub + 1), sum) };
         }
     }
 
-    /// Safe to run if `offsets` rise within the matrix's entries: a `Csr` is valid, and the table
-    /// was checked to have a row for each column.
-    fn aggregation<'a>(&'a self, offsets: &'a [i64]) -> Aggregation<'a, T, 1> {
-        Aggregation {
-            offsets,
-            indices: self.csr.indices(),
-            weights: self.values.map(|values| [&values[offsets[0] as usize * self.heads..]]),
-            table: self.table,
-            heads: self.heads,
-            head_width: self.width / self.heads,
-            onto: self.onto,
-            out_stride: self.stride,
+    fn sum<'a>(&'a self, offsets: &'a [i64], weights: Option<&'a [T]>) -> Aggregation<'a, T, 1> {
+        let (indices, weights) = (self.csr.indices(), weights.map(|weights| [weights]));
+        Aggregation { offsets, indices, weights, table: self.table, heads: self.heads }
+    }
+
+    /// # Safety
+    /// As for [`Portion::borrow`] and [`Aggregation::run`].
+    unsafe fn store(&self, rows: Portion, sum: Aggregation<T, 1>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let mut loan = rows.borrow(&self.out, self.onto.reads_output());
+            let (out, stride) = loan.values();
+            sum.run(rows.isa, self.onto, [out], stride);
         }
     }
 }

@@ -3,9 +3,9 @@
 use backedge_formulas::Arithmetic;
 use fearless_simd::Simd;
 
-use super::aggregate::for_each_row_range;
-use super::isa::{Isa, inlined_local, vectorise};
+use super::isa::{inlined_local, vectorise};
 use super::parallel::Disjoint;
+use super::portion::Portion;
 use super::vector::{Float, Vector, prefetch};
 use crate::Array;
 use crate::sparse::{Csr, Pattern};
@@ -108,11 +108,11 @@ impl<T: Float> Fold<T> for Collect<'_, T> {
 
 /// Rows without entries get zeros.
 fn fold_rows<T: Float>(csr: &Csr, width: usize, fold: &impl Fold<T>) -> Array {
-    let (isa, mut out) = (Isa::current(), Array::unfilled(&[csr.shape()[0], width], T::DTYPE));
+    let mut out = Array::unfilled(&[csr.shape()[0], width], T::DTYPE);
     let (offsets, indices, slots) =
         (csr.offsets(), csr.indices(), Disjoint::new(out.as_mut_slice()));
-    for_each_row_range(csr, 1024, |rows| {
-        vectorise!(isa, |simd| for row in rows {
+    Portion::whole(csr).for_each_part(1024, |part| {
+        vectorise!(part.isa, |simd| for row in part.rows() {
             // SAFETY: each row belongs to one task.
             let out = unsafe { slots.rows(&(row..row + 1), width) };
             let count = (offsets[row + 1] - offsets[row]) as usize;

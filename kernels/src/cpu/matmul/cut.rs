@@ -17,6 +17,8 @@ const ROW_UNIT: usize = 24;
 const COLUMN_UNIT: usize = 64;
 /// With no more rows than this, packing the right operand would cost as much as the product.
 const FEW_ROWS: usize = 2 * ROW_UNIT;
+/// The largest side of a block of a weight's gradient, which copies both operands as it goes.
+const LONG_SUM_SIDE: usize = 384;
 
 /// How the tasks get at the right operand.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,7 +48,8 @@ impl Cut {
         let widest = match (rows <= FEW_ROWS, transposed[1]) {
             (true, false) => 1024,
             (true, true) if depth > 256 => COLUMN_UNIT,
-            _ => ((1 << 16) / depth.max(1)).clamp(256, 2048),
+            _ => ((1 << 16) / depth.max(1))
+                .clamp(if transposed[0] { LONG_SUM_SIDE } else { 256 }, 2048),
         };
         let across = columns.div_ceil(widest).max(1);
         let block_columns = columns.div_ceil(across).max(1).next_multiple_of(COLUMN_UNIT);
@@ -60,7 +63,9 @@ impl Cut {
         let block_rows = match (columns, transposed[0]) {
             (1, true) => (TASK_WORK / row_work).max(2048),
             (1, false) => (TASK_WORK / row_work).max(1).next_multiple_of(4),
-            (_, true) if depth > 2 * TRANSPOSED_DEPTH => 11 * ROW_UNIT,
+            (_, true) if depth > 2 * TRANSPOSED_DEPTH => {
+                rows.div_ceil(rows.div_ceil(LONG_SUM_SIDE).max(1)).max(1).next_multiple_of(ROW_UNIT)
+            }
             _ => {
                 // A task must fetch its part of the right operand, and in a batch pack it too.
                 let fewest =

@@ -3,6 +3,7 @@
 mod column;
 mod cross;
 mod cut;
+mod halves;
 pub(super) mod lookahead;
 mod outer;
 pub(super) mod pack;
@@ -31,16 +32,14 @@ use crate::{Array, Binary, DType, Dims, Reduction};
 
 impl MatmulKernels for Cpu {
     fn matmul(&self, a: &Array, b: &Array, addend: Option<Array>, shape: &[usize]) -> Array {
-        let (&[.., depth], &[.., rows, columns]) = (a.shape(), shape) else { unreachable!() };
+        let (&[.., depth], &[.., columns]) = (a.shape(), shape) else { unreachable!() };
         if depth == 1 && columns >= LONG_ROW && addend.is_none() {
             return outer(a, b, shape);
         }
-        let fills_tiles = rows.min(columns) > 1 && depth > 2 * TINY && !shape.contains(&0);
-        if a.dtype() == DType::BF16 && fills_tiles && pairs::is_available() {
-            let operands = [pairs::paired(a), transposed(pairs::paired(&transposed(b.clone())))];
-            return matmul::<f32>(operands, true, addend, shape).cast(DType::BF16);
+        match a.dtype() {
+            DType::F16 | DType::BF16 => halves::matmul(a, b, addend, shape),
+            _ => accumulate!(a, |T| matmul::<T>([a, b].map(Array::clone), false, addend, shape)),
         }
-        accumulate!(a, |T| matmul::<T>([a, b].map(widened), false, addend, shape))
     }
 
     fn cross(&self, a: &Array, b: &Array) -> Array {
@@ -96,13 +95,6 @@ fn matmul<T: Float>(
         Some(addend) => crate::binary(Binary::Add, addend, sum),
         None => sum,
     }
-}
-
-/// `x` in its accumulator type. A copy of a transposed matrix is transposed too.
-fn widened(x: &Array) -> Array {
-    let wide = x.dtype().accumulator();
-    let is_transposed = x.dtype() != wide && x.strides()[x.shape().len() - 2] == 1;
-    if is_transposed { transposed(transposed(x.clone()).cast(wide)) } else { x.cast(wide) }
 }
 
 /// Takes `x` by value, so that the result can be overwritten if `x` could.

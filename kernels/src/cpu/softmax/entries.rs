@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use crate::Array;
-use crate::cpu::aggregate::for_each_row_range;
 use crate::cpu::isa::{Isa, inlined_local};
 use crate::cpu::parallel::Disjoint;
+use crate::cpu::portion::Portion;
 use crate::cpu::segments::{Exponentials, Segments, for_each_run};
 use crate::cpu::vector::{Float, Vector};
 use crate::sparse::Csr;
@@ -45,12 +45,11 @@ fn map_entries<T: Float>(
     x: &Array,
     task: impl Fn(Isa, Segments, Range<usize>, &mut [T]) + Sync,
 ) -> Array {
-    let (isa, heads) = (Isa::current(), x.shape()[1]);
+    let heads = x.shape()[1];
     let mut out = Array::unfilled(x.shape(), T::DTYPE);
     let slots = Disjoint::new(out.as_mut_slice());
-    for_each_row_range(csr, TASK / heads, |rows| {
-        let offsets = &csr.offsets()[rows.start..=rows.end];
-        let range = offsets[0] as usize * heads..offsets[rows.len()] as usize * heads;
+    Portion::whole(csr).for_each_part(TASK / heads, |part @ Portion { isa, offsets, .. }| {
+        let range = part.entries().start * heads..part.entries().end * heads;
         // SAFETY: each row's entries belong to one task.
         task(isa, Segments { offsets, heads }, range.clone(), unsafe { slots.range(range) });
     });

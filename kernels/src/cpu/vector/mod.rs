@@ -13,7 +13,7 @@ use bytemuck::Pod;
 use fearless_simd::{Simd, SimdBase, SimdFloat, SimdFloatElement, SimdMask};
 
 pub(crate) use self::pair::Pair;
-use crate::Element;
+use crate::{Element, bf16};
 
 /// A type that kernels compute in.
 pub(crate) trait Float: Element + Pod + SimdFloatElement {
@@ -39,6 +39,9 @@ impl<T: Float, S: Simd> Vector<T, S> {
     const BYTES: usize = Self::LANES * size_of::<T>();
     /// Whether there are 32 vector registers, not 16.
     pub const MANY_REGISTERS: bool = Self::BYTES == 64 || cfg!(target_arch = "aarch64");
+    /// Whether there is a [`Self::load_bf16`].
+    pub const LOADS_BF16: bool =
+        cfg!(target_arch = "x86_64") && size_of::<T>() == 4 && Self::BYTES > 16;
 
     #[inline(always)]
     pub fn splat(simd: S, value: T) -> Self {
@@ -124,6 +127,34 @@ impl<T: Float, S: Simd> Vector<T, S> {
                 _ => (0..Self::LANES).take(lanes).for_each(|i| *to.add(i) = *elements.add(i)),
             }
         }
+    }
+
+    /// [`Self::load_first`] of an even number of bf16 values, widened.
+    ///
+    /// # Safety
+    /// These vectors must [load them](Self::LOADS_BF16), and `lanes` of them must be readable.
+    #[inline(always)]
+    pub unsafe fn load_bf16(simd: S, from: *const bf16, lanes: usize) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: as in `load_first`.
+        unsafe {
+            if Self::BYTES == 64 {
+                let halves =
+                    x86::_mm256_maskz_loadu_epi32(Self::word_bits(lanes / 2) as u8, from.cast());
+                let words = x86::_mm512_slli_epi32::<16>(x86::_mm512_cvtepu16_epi32(halves));
+                return Self::load(simd, (&raw const words).cast());
+            }
+            let halves = if lanes == Self::LANES {
+                x86::_mm_loadu_si128(from.cast())
+            } else {
+                let chosen = x86::_mm256_castsi256_si128(Self::word_signs(lanes / 2));
+                x86::_mm_maskload_epi32(from.cast(), chosen)
+            };
+            let words = x86::_mm256_slli_epi32::<16>(x86::_mm256_cvtepu16_epi32(halves));
+            Self::load(simd, (&raw const words).cast())
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        unreachable!("no vectors load {lanes} values at {from:?}: {}", size_of_val(&simd))
     }
 
     /// [`Self::store_first`], where `lanes` is the same many times in a row. AVX2's masked store is
