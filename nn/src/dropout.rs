@@ -92,6 +92,20 @@ pub trait Dropout: Pointwise {
             None => x.relu(),
         }
     }
+
+    /// The values and gradients of `elu().dropout(probability, mode)`, with one tensor kept for the
+    /// backward pass instead of two.
+    #[track_caller]
+    fn elu_dropout(self, probability: f64, mode: &mut Mode) -> Tensor {
+        let x: Tensor = self.into();
+        match mode.dropout_mask(x.numel(), probability, x.device()) {
+            Some((mask, factor)) if factor.is_finite() => {
+                x.scale_by_mask(&mask, 1.0, 0.0).scaled_elu(factor)
+            }
+            Some((mask, _)) => x.scale_by_mask(&mask, 1.0, 0.0),
+            None => x.elu(),
+        }
+    }
 }
 
 impl<T: Pointwise> Dropout for T {}

@@ -13,7 +13,7 @@ fn derivatives(y: Tensor, x: &Tensor, orders: usize) -> Vec<Tensor> {
 #[test]
 fn bounded_slopes_stay_finite_to_third_order_however_far_out() {
     let ops = "tanh sigmoid log_sigmoid softplus softsign silu gelu gelu_tanh mish elu celu selu \
-               hardswish hardsigmoid erf erfc atan asinh sin cos";
+               scaled_elu hardswish hardsigmoid erf erfc atan asinh sin cos";
     let samples = Samples::built_in(0);
     for op in ops.split_whitespace() {
         let sample = samples.list().iter().find(|sample| sample.name == op).unwrap();

@@ -1,7 +1,7 @@
 //! Aggregation, as products with a graph's sparse matrices.
 
-use backedge_autograd::Tensor;
 use backedge_autograd::sparse::spmm_max;
+use backedge_autograd::{DType, Tensor};
 use backedge_nn::{Linear, Module};
 use serde::{Deserialize, Serialize};
 
@@ -49,11 +49,10 @@ pub(super) fn sums(graph: &Graph, x: &Tensor) -> Tensor {
     graph.aggregator(Scaling::Sum, x.dtype(), x.device())
 }
 
-/// The matrix that averages them. One over a large degree does not fit a half-precision type, so it
-/// may be wider than `x`.
+/// The matrix that averages them. It may be wider than `x`.
 #[track_caller]
 pub(super) fn means(graph: &Graph, x: &Tensor) -> Tensor {
-    graph.aggregator(Scaling::Mean, x.dtype().accumulator(), x.device())
+    graph.aggregator(Scaling::Mean, for_reciprocals(x.dtype()), x.device())
 }
 
 /// As [`sums`], for an incidence.
@@ -65,7 +64,12 @@ pub(super) fn ones(incidence: Incidence, graph: &Graph, x: &Tensor) -> Tensor {
 /// As [`means`], for an incidence.
 #[track_caller]
 pub(super) fn averages(incidence: Incidence, graph: &Graph, x: &Tensor) -> Tensor {
-    graph.incidence(incidence, true, x.dtype().accumulator(), x.device())
+    graph.incidence(incidence, true, for_reciprocals(x.dtype()), x.device())
+}
+
+/// One over a large degree does not fit f16.
+fn for_reciprocals(dtype: DType) -> DType {
+    if dtype == DType::F16 { DType::F32 } else { dtype }
 }
 
 /// `aggregator x + addend`, where the aggregator may be wider than half-precision features.

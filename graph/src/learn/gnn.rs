@@ -156,7 +156,7 @@ impl Gnn {
         match self.norms.get_mut(depth) {
             Some(norm) => norm.forward(&out, mode).relu(),
             None if self.head.is_some() || depth + 1 == self.convs.len() => out,
-            None if kind == ModelKind::Gat => out.elu().dropout(dropout, mode),
+            None if kind == ModelKind::Gat => out.elu_dropout(dropout, mode),
             None => out.relu_dropout(dropout, mode),
         }
     }

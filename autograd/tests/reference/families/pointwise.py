@@ -31,6 +31,7 @@ UNARY: dict[str, Function] = {
     "nan_to_num": lambda x: x.nan_to_num(0.5, 9.0, -7.0),
     "log_sigmoid": functional.logsigmoid,
     "leaky_relu": lambda x: functional.leaky_relu(x, 0.2),
+    "scaled_elu": lambda x: 1.5 * functional.elu(x),
     "celu": lambda x: functional.celu(x, 1.5),
     "gelu_tanh": lambda x: functional.gelu(x, approximate="tanh"),
     # PyTorch's own rounds the slope, a sixth, to single precision.

@@ -90,6 +90,8 @@ pub fn unary_reference(op: Unary, x: f64) -> [f64; 2] {
         Relu {} if x <= 0.0 => [0.0, 0.0],
         LeakyRelu { negative_slope } if x <= 0.0 => [x * negative_slope, negative_slope],
         Elu {} if x <= 0.0 => [x.exp_m1(), x.exp()],
+        ScaledElu { scale } if x <= 0.0 => [scale * x.exp_m1(), scale * x.exp()],
+        ScaledElu { scale } => [scale * x, scale],
         Celu { alpha } if x <= 0.0 => [alpha * (x / alpha).exp_m1(), (x / alpha).exp()],
         Relu {} | LeakyRelu { .. } | Elu {} | Celu { .. } | NanToNum { .. } => [x, 1.0],
         Selu {} if x <= 0.0 => [x.exp_m1(), x.exp()].map(|y| selu_scale * selu_alpha * y),

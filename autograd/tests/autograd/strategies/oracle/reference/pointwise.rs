@@ -66,6 +66,7 @@ pub(super) fn rounded(call: &Call) -> Option<Dense> {
         "xlogy" => x.zip(&y(), |x, y| x * y.ln()),
         "remainder" => x.zip(&y(), |x, y| x % y + if x % y * y < 0.0 { y } else { 0.0 }),
         "leaky_relu" => x.zip(&y(), |x, y| if x > 0.0 { x } else { y * x }),
+        "scaled_elu" => x.zip(&y(), |x, y| y * if x > 0.0 { x } else { x.exp_m1() }),
         "celu" => x.zip(&y(), |x, y| if x > 0.0 { x } else { y * (x / y).exp_m1() }),
         "scale_by_mask" => {
             let factor = |&bit: &f64| call.number(if bit == 1.0 { "set" } else { "clear" });
