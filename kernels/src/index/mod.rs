@@ -8,6 +8,7 @@ use std::ops::Range;
 pub use along::*;
 pub use order::*;
 
+use crate::layout::checked_len;
 use crate::sparse::StructureError;
 use crate::{Array, Dims, Reduction, check};
 
@@ -62,7 +63,12 @@ pub fn concatenate(parts: &[Array], axis: usize) -> Array {
             && part.shape().ends_with(after);
         assert!(fits, "cat: cannot join {first:?} and {part:?} along axis {axis}");
     }
-    let shape = resized(first, axis, parts.iter().map(|part| part.shape()[axis]).sum());
+    // Broadcast parts can be of any size, and a width that wrapped round would be written past.
+    let size = parts.iter().try_fold(0usize, |size, part| size.checked_add(part.shape()[axis]));
+    let shape = size.map(|size| resized(first, axis, size));
+    let Some(shape) = shape.filter(|shape| checked_len(shape).is_some()) else {
+        panic!("cat: joining {first:?} and the rest along axis {axis} gives too large a result");
+    };
     check::device("cat", parts)
         .backend()
         .concatenate(parts, before.iter().product())

@@ -7,6 +7,10 @@ pub use equation::{Equation, EquationError};
 use crate::sparse::{Csr, Role, SparseProduct};
 use crate::{Array, Dims, broadcast_shapes, check};
 
+/// The most multiplications in a product. Only broadcast operands come near it, and the backends
+/// rely on it to multiply and pad sizes without overflow.
+const MOST_WORK: u64 = 1 << 56;
+
 /// The shape of the product of two matrices, or of stacks of them whose leading axes broadcast.
 pub fn matmul_shape(a: &[usize], b: &[usize]) -> Option<Dims> {
     let ([a_batch @ .., rows, inner], [b_batch @ .., depth, columns]) = (a, b) else {
@@ -27,6 +31,9 @@ pub fn matmul(a: &Array, b: &Array, addend: Option<Array>) -> Array {
     let Some(shape) = matmul_shape(a.shape(), b.shape()) else {
         panic!("matmul: cannot multiply {a:?} by {b:?}");
     };
+    let work = (shape.iter().chain(a.shape().last()))
+        .fold(1u64, |work, &size| work.saturating_mul(size.max(1) as u64));
+    assert!(work <= MOST_WORK, "matmul: the product of {a:?} and {b:?} is too large");
     check::float("matmul", a);
     check::same_dtype("matmul", a, b);
     check::addend("matmul", addend.as_ref(), &shape, a);

@@ -38,6 +38,8 @@ fn misuse_names_the_kernel_and_operands_at_the_callers_line() {
     }));
     let (x, y, wide) = (&floats(&[2, 3]), &floats(&[4, 5]), &floats(&[2, 3]).cast(DType::F64));
     let (pair, huge) = (&vector(&[0i64, 3]), &floats(&[1 << 40]));
+    // Packed 384 wide, this many rows would wrap round to a few elements.
+    let deep = usize::MAX / 384 + 1;
     let pattern = &Pattern::from(Source(1).csr(&[1, 2, 0, 3], 2));
     let (csr, mask) =
         (pattern.csr(), &MaskStream::new(&mut Rng::new(1)).bernoulli(7, 0.5, Device::Cpu));
@@ -77,6 +79,8 @@ fn misuse_names_the_kernel_and_operands_at_the_callers_line() {
         matmul(x, y, None) => "matmul" "f32[2, 3]" "f32[4, 5]";
         matmul(x, &wide.t(), None) => "matmul" "f32[2, 3]" "f64[3, 2]";
         matmul(x, &x.t(), Some(y.clone())) => "matmul" "f32[4, 5]" "[2, 2]";
+        matmul(&floats(&[1 << 40, 512]), &floats(&[512, 1 << 40]), None) => "matmul" "too large";
+        matmul(&floats(&[265, deep]), &floats(&[deep, 369]), None) => "matmul" "too large";
         gather(x, pair) => "gather" "index 3" "0..2";
         gather(x, &vector(&[-1i32])) => "gather" "index -1";
         gather(x, y) => "gather" "f32[4, 5]";
@@ -85,6 +89,8 @@ fn misuse_names_the_kernel_and_operands_at_the_callers_line() {
         scatter_add(x, pair, usize::MAX, None) => "scatter_add" "limit";
         concatenate(&[x.clone(), y.clone()], 0) => "cat" "f32[2, 3]" "f32[4, 5]";
         concatenate(&[], 0) => "cat";
+        concatenate(&[floats(&[256]).copy(), floats(&[usize::MAX - 127])], 0) => "cat" "too large";
+        concatenate(&[floats(&[64, 4]).copy(), floats(&[(1 << 62) - 32, 4])], 0) => "cat" "too large";
         softmax(Softmax::Logarithms, &floats(&[])) => "softmax" "f32[]";
         softmax_gradient(Softmax::Logarithms, x, y) => "softmax" "f32[2, 3]" "f32[4, 5]";
         cross_entropy(y, pair) => "cross_entropy" "f32[4, 5]" "i64[2]";
