@@ -28,6 +28,17 @@ pub fn broadcast_shapes(a: &[usize], b: &[usize]) -> Option<Dims> {
     Some(shape)
 }
 
+/// Whether broadcasting can stretch `shape` to `target`.
+pub fn broadcasts_to(shape: &[usize], target: &[usize]) -> bool {
+    let fits = |(&size, &wanted): (&usize, &usize)| size == wanted || size == 1;
+    shape.len() <= target.len() && shape.iter().rev().zip(target.iter().rev()).all(fits)
+}
+
+/// `shape` with as many leading axes of size 1 as it lacks of `rank`.
+pub fn with_rank(shape: &[usize], rank: usize) -> Dims {
+    (shape.len()..rank).map(|_| 1).chain(shape.iter().copied()).collect()
+}
+
 /// The permutation of axes that undoes `axes`.
 pub fn inverse_permutation(axes: &[usize]) -> Dims {
     let mut inverse: Dims = (0..axes.len()).collect();
@@ -121,7 +132,8 @@ impl Layout {
     pub fn expand(&self, shape: &[usize]) -> Option<Self> {
         checked_len(shape)?;
         let added = shape.len().checked_sub(self.shape.len())?;
-        let mut strides = Dims::from_iter(std::iter::repeat_n(0, shape.len()));
+        let mut strides = dims(shape);
+        strides.fill(0);
         for (axis, (&size, &stride)) in self.shape.iter().zip(&self.strides).enumerate() {
             if size == shape[added + axis] {
                 strides[added + axis] = stride;

@@ -52,7 +52,7 @@ pub use device::{Device, DeviceError, Footprint, Replay};
 pub use dtype::{DType, Element};
 pub use half::{bf16, f16};
 pub use index::*;
-pub use layout::{Dims, broadcast_shapes, dims, inverse_permutation};
+pub use layout::{Dims, broadcast_shapes, broadcasts_to, dims, inverse_permutation, with_rank};
 pub use matmul::*;
 pub use norm::{Norm, Normalisation, Statistics};
 pub use optimiser::{Moments, optimise, optimise_rows};

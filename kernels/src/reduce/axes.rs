@@ -1,6 +1,6 @@
 //! The axes of a reduction, and the order in which to read them.
 
-use crate::{Array, Dims, inverse_permutation};
+use crate::{Array, Dims, inverse_permutation, with_rank};
 
 /// The shape of `x` with size 1 at `axes`.
 #[track_caller]
@@ -44,9 +44,7 @@ pub(crate) fn storage_order(x: &Array) -> Option<StorageOrder> {
 impl StorageOrder {
     /// Permutes an array that broadcasts to the one that this order is of.
     pub fn apply(&self, x: &Array) -> Array {
-        let mut shape = Dims::from_iter(std::iter::repeat_n(1, self.axes.len() - x.shape().len()));
-        shape.extend_from_slice_copy(x.shape());
-        x.reshape(&shape).permute(&self.axes)
+        x.reshape(&with_rank(x.shape(), self.axes.len())).permute(&self.axes)
     }
 
     /// Where an axis goes.

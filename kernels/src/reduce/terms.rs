@@ -78,7 +78,7 @@ impl<'a> Terms<'a> {
             return x.full_like(&shape, op.identity(), x.dtype().accumulator());
         }
         // Kept runs are at even positions, and reduced ones at odd positions.
-        let mut runs = Dims::from_iter(std::iter::repeat_n(1, 2));
+        let mut runs = Dims::from([1, 1]);
         for (&size, &left) in x.shape().iter().zip(&shape).filter(|(size, _)| **size > 1) {
             let last = runs.len() - 1;
             if (last % 2 == 1) == (size != left) { runs[last] *= size } else { runs.push(size) }

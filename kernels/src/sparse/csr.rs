@@ -4,8 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::rows::{Rows, for_each_row};
-use crate::cpu::parallel::{self, Disjoint};
-use crate::dtype::convert;
+use crate::cpu::parallel::Disjoint;
 use crate::{Array, DType, Device, Element};
 
 /// Why some indices do not describe a sparse matrix.
@@ -52,19 +51,6 @@ pub struct Csr {
         std::sync::Arc<crate::device::PerDevice<std::sync::Arc<crate::cuda::Structure>>>,
 }
 
-/// Evaluates `$body` with `$P` standing for the smallest type that numbers `$entries` entries.
-macro_rules! with_position {
-    ($entries:expr, |$P:ident| $body:expr) => {
-        if u32::try_from($entries).is_ok() {
-            type $P = u32;
-            $body
-        } else {
-            type $P = i64;
-            $body
-        }
-    };
-}
-
 impl Csr {
     /// A row with more entries than this is shared among tasks.
     pub(crate) const HUB_ENTRIES: usize = 4096;
@@ -88,21 +74,6 @@ impl Csr {
             indices.reshape(&[indices.len()]),
             columns,
         ))
-    }
-
-    /// The entries `(rows[k], columns[k])`, sorted by row, then column, then `k`. The second result
-    /// gives each stored entry's `k`: [`gather`](crate::gather) values by it.
-    pub fn from_coo(
-        shape: [usize; 2],
-        rows: &[u32],
-        columns: &[u32],
-    ) -> Result<(Self, Array), StructureError> {
-        if rows.len() != columns.len() {
-            return Err(StructureError::Lengths(rows.len(), columns.len()));
-        }
-        check_ids(rows, shape[0])?;
-        check_ids(columns, shape[1])?;
-        Ok(with_position!(rows.len(), |P| Self::sort::<P>(shape, rows, columns)))
     }
 
     /// The numbers of rows and columns.
@@ -178,47 +149,13 @@ impl Csr {
         Ok((Self::new(offsets, crate::gather(&self.indices, &entries), self.columns)?, entries))
     }
 
-    /// The transpose, with sorted rows.
-    pub fn transposed(&self) -> Self {
-        let mut indices = Array::unfilled(&[self.entries()], DType::U32);
-        let (slots, ends, mut row) = (indices.as_mut_slice(), &self.offsets()[1..], 0);
-        let offsets = counting_sort(self.indices(), self.columns, |from, to| {
-            while ends[row] <= from as i64 {
-                row += 1;
-            }
-            slots[to] = row as u32;
-        });
-        Self::trusted(offsets, indices, self.shape()[0])
-    }
-
-    /// For each entry of the transpose its position here, or with `inverse` the other way round.
-    pub(super) fn transposition(&self, inverse: bool) -> Array {
-        with_position!(self.entries(), |P| {
-            let mut positions = Array::unfilled(&[self.entries()], P::DTYPE);
-            let slots = positions.as_mut_slice::<P>();
-            counting_sort(self.indices(), self.columns, |from, to| {
-                let (slot, position) = if inverse { (from, to) } else { (to, from) };
-                slots[slot] = position as P;
-            });
-            positions
-        })
-    }
-
-    /// The matrix with one entry `(keys[k], k)` for each `k`. Keys must be below `groups`.
-    #[track_caller]
-    pub(crate) fn grouping<K: Element>(keys: &[K], groups: usize) -> Self {
-        assert!(u32::try_from(keys.len()).is_ok(), "{}", StructureError::TooLarge(keys.len()));
-        let mut indices = Array::unfilled(&[keys.len()], DType::U32);
-        let slots = indices.as_mut_slice();
-        let offsets = counting_sort(keys, groups, |from, to| slots[to] = from as u32);
-        Self::trusted(offsets, indices, keys.len())
-    }
-
     /// The rows with more than [`Self::HUB_ENTRIES`] entries.
     pub(crate) fn hubs(&self) -> &[usize] {
         &self.hubs
     }
 
+    /// [`Self::new`] without its checks. The caller must be sure of them: kernels read by these
+    /// offsets and indices unchecked.
     pub(super) fn trusted(offsets: Array, indices: Array, columns: usize) -> Self {
         let mut csr = Self {
             offsets,
@@ -249,31 +186,6 @@ impl Csr {
         });
         out
     }
-
-    fn sort<P: Element + Ord>(shape: [usize; 2], rows: &[u32], columns: &[u32]) -> (Self, Array) {
-        const TASK_ROWS: usize = 1024;
-        let mut order = Array::unfilled(&[rows.len()], P::DTYPE);
-        let mut indices = Array::unfilled(&[rows.len()], DType::U32);
-        let (origins, slots) = (order.as_mut_slice::<P>(), indices.as_mut_slice());
-        let offsets = counting_sort(rows, shape[0], |from, to| {
-            (slots[to], origins[to]) = (columns[from], convert(from as i64));
-        });
-        let starts = offsets.as_slice::<i64>();
-        let (origins, slots) = (Disjoint::new(origins), Disjoint::new(slots));
-        parallel::for_each_range(shape[0], TASK_ROWS, |rows| {
-            let mut pairs = Vec::new();
-            for span in rows.map(|row| starts[row] as usize..starts[row + 1] as usize) {
-                // SAFETY: each row belongs to one task.
-                let (slots, origins) = unsafe { (slots.range(span.clone()), origins.range(span)) };
-                if !slots.is_sorted() {
-                    pairs.extend(slots.iter().copied().zip(origins.iter().copied()));
-                    pairs.sort_unstable();
-                    pairs.drain(..).enumerate().for_each(|(k, pair)| (slots[k], origins[k]) = pair);
-                }
-            }
-        });
-        (Self::trusted(offsets, indices, shape[1]), order)
-    }
 }
 
 impl PartialEq for Csr {
@@ -285,7 +197,7 @@ impl PartialEq for Csr {
     }
 }
 
-fn check_ids(ids: &[u32], bound: usize) -> Result<(), StructureError> {
+pub(super) fn check_ids(ids: &[u32], bound: usize) -> Result<(), StructureError> {
     if u32::try_from(bound).is_err() {
         return Err(StructureError::TooLarge(bound));
     }
@@ -293,29 +205,4 @@ fn check_ids(ids: &[u32], bound: usize) -> Result<(), StructureError> {
         Some(entry) => Err(StructureError::OutOfRange { entry, index: ids[entry] as usize, bound }),
         None => Ok(()),
     }
-}
-
-/// Calls `place(from, to)` for each key in turn, where `to` is its position in a stable sort.
-/// Returns the offsets of the groups.
-fn counting_sort<K: Element>(
-    keys: &[K],
-    groups: usize,
-    mut place: impl FnMut(usize, usize),
-) -> Array {
-    // Counts start two places late, so that after the placing each cursor is its group's end.
-    let mut offsets = Array::unfilled(&[groups + 2], DType::I64);
-    let cursors = offsets.as_mut_slice::<i64>();
-    cursors.fill(0);
-    keys.iter().for_each(|key| cursors[key.to_i64() as usize + 2] += 1);
-    let mut total = 0;
-    for cursor in cursors.iter_mut() {
-        total += *cursor;
-        *cursor = total;
-    }
-    for (from, key) in keys.iter().enumerate() {
-        let cursor = &mut cursors[key.to_i64() as usize + 1];
-        place(from, *cursor as usize);
-        *cursor += 1;
-    }
-    offsets.narrow(0, 0, groups + 1)
 }

@@ -12,6 +12,7 @@ mod merge;
 mod pattern;
 mod products;
 mod rows;
+mod sort;
 mod sparse_product;
 
 pub use attention::{Attention, AttentionGradients, edge_softmax, edge_softmax_gradient};

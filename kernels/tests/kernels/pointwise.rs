@@ -176,7 +176,8 @@ fn special_values_combine_compare_and_select() {
 
 #[test]
 fn integers_wrap_and_compare_exactly() {
-    macro_rules! check {
+    on_every_set(|| {
+        macro_rules! check {
         ($($T:ty),*) => {$({
             let samples = [<$T>::MIN, 0, 1, 7, <$T>::MAX - 1, <$T>::MAX];
             let (a, b) = crossed(&vector(&samples));
@@ -198,7 +199,8 @@ fn integers_wrap_and_compare_exactly() {
             check_comparisons(&samples);
         })*};
     }
-    check!(u8, i32, u32, i64);
+        check!(u8, i32, u32, i64);
+    });
 }
 
 #[test]

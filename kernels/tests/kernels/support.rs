@@ -16,11 +16,14 @@ pub fn repeatable(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
+/// Runs `check` on each instruction set that this CPU has.
+pub fn on_every_set(mut check: impl FnMut()) {
+    InstructionSet::available().into_iter().for_each(|set| set.limit(&mut check));
+}
+
 /// Runs `check` on each instruction set, in f32 and f64.
 pub fn on_every_target(mut check: impl FnMut(DType)) {
-    for set in InstructionSet::available() {
-        set.limit(|| [DType::F32, DType::F64].into_iter().for_each(&mut check));
-    }
+    on_every_set(|| [DType::F32, DType::F64].into_iter().for_each(&mut check));
 }
 
 /// Test inputs, from a generator that is not the one under test.

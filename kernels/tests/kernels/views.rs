@@ -109,6 +109,10 @@ fn shapes_broadcast_as_in_numpy() {
     assert_eq!(broadcast_shapes(&[1, 0], &[0, 1]).unwrap()[..], [0, 0]);
     assert_eq!(broadcast_shapes(&[2], &[3]), None);
     assert_eq!(broadcast_shapes(&[2], &[0]), None);
+    assert!(broadcasts_to(&[3, 1], &[2, 3, 0]) && broadcasts_to(&[], &[2]));
+    assert!(!broadcasts_to(&[3], &[1]) && !broadcasts_to(&[1, 3], &[3]));
+    assert_eq!(with_rank(&[2, 3], 4)[..], [1, 1, 2, 3]);
+    assert_eq!(with_rank(&[2, 3], 1)[..], [2, 3]);
 }
 
 #[test]
@@ -148,17 +152,19 @@ fn unfilled_bools_are_valid() {
 
 #[test]
 fn large_transposes_are_copied_in_tiles() {
-    for [batch, rows, columns] in [[1, 128, 128], [1, 33, 1001], [1, 1001, 32], [5, 70, 95]] {
-        let stored = Array::from_fn(&[batch, columns, rows + 2], |i| i as i32);
-        let x = stored.narrow(2, 1, rows).permute(&[0, 2, 1]);
-        let position = |i: usize| {
-            let (matrix, row, column) = (i / (rows * columns), i / columns % rows, i % columns);
-            ((matrix * columns + column) * (rows + 2) + row + 1) as i32
-        };
-        let expected: Vec<i32> = (0..x.len()).map(position).collect();
-        assert_eq!(x.to_vec::<i32>(), expected);
-        assert_eq!(x.cast(DType::F64).cast(DType::I32).to_vec::<i32>(), expected);
-    }
+    on_every_set(|| {
+        for [batch, rows, columns] in [[1, 128, 128], [1, 33, 1001], [1, 1001, 32], [5, 70, 95]] {
+            let stored = Array::from_fn(&[batch, columns, rows + 2], |i| i as i32);
+            let x = stored.narrow(2, 1, rows).permute(&[0, 2, 1]);
+            let position = |i: usize| {
+                let (matrix, row, column) = (i / (rows * columns), i / columns % rows, i % columns);
+                ((matrix * columns + column) * (rows + 2) + row + 1) as i32
+            };
+            let expected: Vec<i32> = (0..x.len()).map(position).collect();
+            assert_eq!(x.to_vec::<i32>(), expected);
+            assert_eq!(x.cast(DType::F64).cast(DType::I32).to_vec::<i32>(), expected);
+        }
+    });
 }
 
 /// Rows either side of each width at which the copying loops change, over several tasks.
@@ -170,11 +176,9 @@ fn awkward_shapes() -> impl Iterator<Item = [usize; 3]> {
 
 /// One dtype of each size, on each instruction set.
 fn on_every_word(mut check: impl FnMut(DType)) {
-    for set in InstructionSet::available() {
-        set.limit(|| {
-            [DType::U8, DType::BF16, DType::F32, DType::I64].into_iter().for_each(&mut check)
-        });
-    }
+    on_every_set(|| {
+        [DType::U8, DType::BF16, DType::F32, DType::I64].into_iter().for_each(&mut check)
+    });
 }
 
 fn numbered(shape: [usize; 3], dtype: DType) -> Array {
