@@ -23,7 +23,7 @@ impl Tensor {
     /// ```
     #[track_caller]
     pub fn from_fn<T: Element>(shape: &[usize], mut value: impl FnMut(&[usize]) -> T) -> Self {
-        let mut index = Dims::from_iter(std::iter::repeat_n(0, shape.len()));
+        let mut index = vec![0; shape.len()];
         let next = |_| {
             let element = value(&index);
             for (position, &size) in index.iter_mut().zip(shape).rev() {
@@ -69,6 +69,18 @@ impl Tensor {
     #[track_caller]
     pub(crate) fn filled(&self, shape: &[usize], value: f64) -> Self {
         self.array.full_like(shape, value, self.dtype()).into()
+    }
+
+    /// `value` everywhere, in this tensor's shape but for `size` along `axis`, to be joined to it.
+    pub(crate) fn filled_beside(&self, axis: usize, size: usize, value: f64) -> Self {
+        let mut shape = Dims::from(self.shape());
+        shape[axis] = size;
+        self.filled(&shape, value)
+    }
+
+    /// Like this tensor, with 1 at `position` in row-major order and 0 elsewhere.
+    pub(crate) fn unit_like(&self, position: usize) -> Self {
+        Array::from_fn(self.shape(), |i| i == position).cast(self.dtype()).to(self.device()).into()
     }
 
     /// Zeros of this tensor's shape and dtype.

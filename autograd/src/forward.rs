@@ -3,11 +3,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use backedge_kernels::broadcasts_to;
+
 use crate::dag::{NodeRef, ops_between};
 use crate::inspect::Pass;
 use crate::inspect::observer::{Running, is_observed};
-use crate::reverse::{check_alike, tracked_id};
-use crate::rules::Kept;
+use crate::rules::{Kept, sum_of};
 use crate::sparse::Pattern;
 use crate::{Tensor, TensorId};
 
@@ -34,8 +35,8 @@ pub fn jvp(output: &Tensor, inputs_and_tangents: &[(&Tensor, &Tensor)]) -> Tenso
             input.summary()
         );
         let tangent = if input.is_sparse() { tangent.values() } else { tangent.to_dense() };
-        check_alike("jvp", "tangent", &tangent, &input.values());
-        add(&mut tangents, tracked_id("jvp", input), tangent);
+        tangent.require_like("jvp", "tangent", &input.values());
+        add(&mut tangents, input.require_tracked("jvp"), tangent);
     }
     let root = output.recorded_dense().link;
     match root.and_then(|root| push_forward(&root, tangents, TensorId::FIRST)) {
@@ -68,8 +69,7 @@ pub(crate) fn push_forward(
                 .begin(&Vec::from_iter(inputs.iter().flatten().cloned()))
         });
         let tangent = record.op.jvp(&Kept { node, record }, inputs);
-        let joint = backedge_kernels::broadcast_shapes(tangent.shape(), &node.shape);
-        let fits = joint.as_ref() == Some(&node.shape) && tangent.dtype() == node.dtype;
+        let fits = broadcasts_to(tangent.shape(), &node.shape) && tangent.dtype() == node.dtype;
         assert!(fits, "{} gave the misshapen tangent {}", node.origin(), tangent.summary());
         let tangent = tangent.expand(&node.shape).into_dense();
         let tangent = match running {
@@ -82,6 +82,6 @@ pub(crate) fn push_forward(
 }
 
 fn add(tangents: &mut BTreeMap<TensorId, Tensor>, id: TensorId, tangent: Tensor) {
-    let sum = crate::rules::sum_of([tangents.remove(&id), Some(tangent)]);
+    let sum = sum_of([tangents.remove(&id), Some(tangent)]);
     tangents.insert(id, sum);
 }

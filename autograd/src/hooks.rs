@@ -3,7 +3,6 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use crate::Tensor;
-use crate::reverse::check_alike;
 
 type Function = dyn Fn(Tensor) -> Tensor + Send + Sync;
 
@@ -17,9 +16,9 @@ impl Hooks {
         // A copy, so that a hook may register or remove hooks.
         let hooks = self.lock().clone();
         for hook in hooks {
-            let like = gradient.constant(0.0).expand(gradient.shape());
+            let like = gradient.zeros_like();
             gradient = hook(gradient).into_dense();
-            check_alike("register_hook", "hook's result", &gradient, &like);
+            gradient.require_like("register_hook", "hook's result", &like);
         }
         gradient
     }

@@ -30,6 +30,7 @@ pub mod interop;
 pub mod linalg;
 mod ops;
 mod recording;
+mod require;
 mod reverse;
 pub mod rules;
 pub mod sparse;

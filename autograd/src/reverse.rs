@@ -28,7 +28,7 @@ impl Tensor {
     /// [`Self::backward`] of `sum(self * cotangent)`, for a tensor of any shape.
     #[track_caller]
     pub fn backward_with(&self, cotangent: &Tensor) -> Gradients {
-        check_alike("backward", "cotangent", cotangent, self);
+        cotangent.require_like("backward", "cotangent", self);
         let Some(root) = self.recorded_dense().link else {
             panic!("backward: the value depends on no tracked tensor, or was made under `no_grad`");
         };
@@ -44,7 +44,7 @@ impl Tensor {
 #[track_caller]
 pub fn grad<const N: usize>(output: &Tensor, inputs: [&Tensor; N]) -> [Tensor; N] {
     for input in inputs {
-        tracked_id("grad", input);
+        input.require_tracked("grad");
     }
     let gradients = vjp(output, &inputs, &unit_seed("grad", output));
     gradients.try_into().expect("one gradient for each input")
@@ -54,10 +54,10 @@ pub fn grad<const N: usize>(output: &Tensor, inputs: [&Tensor; N]) -> [Tensor; N
 /// `cotangent` held fixed. Otherwise as [`grad`].
 #[track_caller]
 pub fn vjp(output: &Tensor, inputs: &[&Tensor], cotangent: &Tensor) -> Vec<Tensor> {
-    check_alike("vjp", "cotangent", cotangent, output);
+    cotangent.require_like("vjp", "cotangent", output);
     let mut targets = BTreeSet::new();
     for input in inputs {
-        targets.insert(tracked_id("vjp", input));
+        targets.insert(input.require_tracked("vjp"));
     }
     let found = match output.recorded_dense().link {
         Some(root) => {
@@ -71,21 +71,6 @@ pub fn vjp(output: &Tensor, inputs: &[&Tensor], cotangent: &Tensor) -> Vec<Tenso
     let found = Gradients(found);
     let zeros = |x: &Tensor| x.with_values(x.filled(x.array.shape(), 0.0));
     inputs.iter().map(|input| found.get(input).unwrap_or_else(|| zeros(input))).collect()
-}
-
-#[track_caller]
-pub(crate) fn tracked_id(op: &str, input: &Tensor) -> TensorId {
-    let Some(id) = input.id() else {
-        panic!("{op}: the input {} is not tracked; call `requires_grad` first", input.summary());
-    };
-    id
-}
-
-#[track_caller]
-pub(crate) fn check_alike(op: &str, role: &str, x: &Tensor, like: &Tensor) {
-    let alike =
-        x.shape() == like.shape() && x.dtype() == like.dtype() && x.device() == like.device();
-    assert!(alike, "{op}: the {role} is {}, but should be {}", x.summary(), like.summary());
 }
 
 #[track_caller]

@@ -1,9 +1,6 @@
 //! Whole matrices of derivatives. Like [`grad`], each keeps the record and gives a tracked result,
 //! so they nest in any order.
 
-use backedge_kernels::Array;
-
-use crate::reverse::tracked_id;
 use crate::{Tensor, enable_grad, grad, jvp, vjp};
 
 /// The derivative of each element of `output` in each element of `input`, in the shape of the one
@@ -19,20 +16,19 @@ use crate::{Tensor, enable_grad, grad, jvp, vjp};
 /// ```
 #[track_caller]
 pub fn jacobian(output: &Tensor, input: &Tensor) -> Tensor {
-    tracked_id("jacobian", input);
+    input.require_tracked("jacobian");
     let (output, input) = (output.recorded_dense(), enable_grad(|| input.values()));
     let shape = [output.shape(), input.shape()].concat();
-    let unit = |like: &Tensor, at: usize| {
-        Tensor::from(Array::from_fn(like.shape(), |i| i == at).cast(like.dtype())).to(like.device())
-    };
+
     if shape.contains(&0) {
         return input.filled(&shape, 0.0);
     }
     let matrix = if input.numel() < output.numel() {
-        let column = |j| jvp(&output, &[(&input, &unit(&input, j))]).reshape(&[output.numel(), 1]);
+        let column =
+            |j| jvp(&output, &[(&input, &input.unit_like(j))]).reshape(&[output.numel(), 1]);
         Tensor::cat(&Vec::from_iter((0..input.numel()).map(column)), 1)
     } else {
-        let row = |i| vjp(&output, &[&input], &unit(&output, i))[0].flatten();
+        let row = |i| vjp(&output, &[&input], &output.unit_like(i))[0].flatten();
         Tensor::cat(&Vec::from_iter((0..output.numel()).map(row)), 0)
     };
     matrix.reshape(&shape).cast(input.dtype()).to(input.device())

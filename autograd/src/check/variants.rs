@@ -2,7 +2,7 @@
 
 use backedge_kernels::InstructionSet;
 
-use super::{Function, compare, value_and_gradients};
+use crate::gradcheck::Function;
 use crate::{DType, Device, Rng, Tensor};
 
 /// With the error allowed against `F64`: some hundred roundings, or in half precision a dozen.
@@ -15,11 +15,10 @@ const LAYOUTS: [(&str, Arrange); 3] =
     [("contiguous", Tensor::clone), ("column-major", column_major), ("strided", strided)];
 
 pub(super) fn check(function: &Function, inputs: &[Tensor], device: Device) -> Result<(), String> {
-    let sets = InstructionSet::available().into_iter().take(if device == Device::Cpu {
-        usize::MAX
-    } else {
-        1
-    });
+    let mut sets = InstructionSet::available();
+    if device != Device::Cpu {
+        sets.truncate(1);
+    }
     let cotangent = Tensor::randn(function(inputs).shape(), DType::F64, &mut Rng::new(0));
     for (dtype, tolerance) in DTYPES {
         let run = |convert: &dyn Fn(&Tensor) -> Tensor| {
@@ -30,7 +29,7 @@ pub(super) fn check(function: &Function, inputs: &[Tensor], device: Device) -> R
         // Rounding to half precision carries intermediate values across kinks, where gradients
         // jump.
         let compared = if dtype.size() < 4 { 1 } else { expected.len() };
-        for set in sets.clone() {
+        for set in &sets {
             for (layout, arrange) in LAYOUTS {
                 let found = set.limit(|| run(&|x| arrange(&x.cast(dtype).to(device))));
                 for (i, (found, expected)) in found.iter().zip(&expected).take(compared).enumerate()
@@ -58,4 +57,33 @@ fn column_major(x: &Tensor) -> Tensor {
 fn strided(x: &Tensor) -> Tensor {
     let x = x.unsqueeze(-1);
     Tensor::cat(&[x.constant(f64::NAN).expand(x.shape()), x], -1).narrow(-1, 1, 1).squeeze(-1)
+}
+
+/// Fails unless the tensors agree to `tolerance` times their largest magnitude, or times 1.
+pub(super) fn compare(
+    what: &str,
+    found: &Tensor,
+    expected: &Tensor,
+    tolerance: f64,
+) -> Result<(), String> {
+    if found.shape() != expected.shape() {
+        return Err(format!("{what} is {}, expected {}", found.summary(), expected.summary()));
+    }
+    let (found, expected) = (found.to_vec::<f64>(), expected.to_vec::<f64>());
+    let bound = tolerance * expected.iter().fold(1.0, |largest, value| value.abs().max(largest));
+    let agree = |i: &usize| bound.is_finite() && (found[*i] - expected[*i]).abs() <= bound;
+    match (0..found.len()).find(|i| !agree(i)) {
+        Some(i) => Err(format!("{what} has {} at {i}, expected {}", found[i], expected[i])),
+        None => Ok(()),
+    }
+}
+
+/// The value of `function`, and by `backward` the gradient of `sum(value * cotangent)` in each of
+/// the inputs that are tracked.
+fn value_and_gradients(function: &Function, inputs: &[Tensor], cotangent: &Tensor) -> Vec<Tensor> {
+    let value = function(inputs);
+    let loss = (&value * cotangent).sum(..);
+    let found = if loss.is_tracked() { loss.backward() } else { Default::default() };
+    let gradient = |x: &Tensor| found.get(x).unwrap_or_else(|| x.zeros_like());
+    [value].into_iter().chain(inputs.iter().filter(|x| x.is_tracked()).map(gradient)).collect()
 }

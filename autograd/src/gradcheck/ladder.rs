@@ -82,9 +82,9 @@ impl Line<'_> {
         let rungs = [(FIRST_STEP, first)]
             .into_iter()
             .chain(smaller.map(|step| (step, self.around(scheme, step))));
-        let mut elements = self.walk(scheme, rungs, &moving);
-        for (&i, element) in moving.iter().zip(&elements) {
-            judgements[i] = self.conclude(scheme, i, element);
+        let mut descents = self.walk(scheme, rungs, &moving);
+        for (&i, descent) in moving.iter().zip(&descents) {
+            judgements[i] = self.conclude(scheme, i, descent);
         }
 
         let is_hidden = |&(_, &i): &(usize, &usize)| {
@@ -102,8 +102,8 @@ impl Line<'_> {
         for ((place, i), coarse) in places.into_iter().zip(hidden).zip(coarse) {
             // A kink that only large steps reach is none of this point's business.
             if coarse.bend.contradiction(0.0).is_none() {
-                elements[place].slope.merge(&coarse.slope, self.claims[i]);
-                judgements[i] = self.conclude(scheme, i, &elements[place]);
+                descents[place].slope.merge(&coarse.slope, self.claims[i]);
+                judgements[i] = self.conclude(scheme, i, &descents[place]);
             }
         }
         judgements
@@ -159,9 +159,9 @@ impl Line<'_> {
         scheme: Scheme,
         mut rungs: impl Iterator<Item = (f64, [Vec<f64>; 2])>,
         outputs: &[usize],
-    ) -> Vec<Element> {
-        let (mut elements, mut open) =
-            (vec![Element::NEW; outputs.len()], Vec::from_iter(0..outputs.len()));
+    ) -> Vec<Descent> {
+        let (mut descents, mut open) =
+            (vec![Descent::NEW; outputs.len()], Vec::from_iter(0..outputs.len()));
         while !open.is_empty()
             && let Some((step, [before, after])) = rungs.next()
         {
@@ -170,10 +170,10 @@ impl Line<'_> {
                 let (points, claim) = ([before[i], self.values[i], after[i]], self.claims[i]);
                 let rounding = rounding(before[i].abs().max(after[i].abs()), claim)
                     .max(4.0 * self.noise(i)[0]);
-                !elements[place].take(scheme, step, points, rounding, claim, self.allowed(i))
+                !descents[place].take(scheme, step, points, rounding, claim, self.allowed(i))
             });
         }
-        elements
+        descents
     }
 
     fn noise(&self, i: usize) -> [f64; 2] {
@@ -184,8 +184,8 @@ impl Line<'_> {
         (self.tolerance)(self.claims[i]) + MARGIN * self.noise(i)[1]
     }
 
-    fn conclude(&self, scheme: Scheme, i: usize, element: &Element) -> Judgement {
-        let (Element { slope, bend, is_absent, is_at_edge, .. }, claim) = (element, self.claims[i]);
+    fn conclude(&self, scheme: Scheme, i: usize, descent: &Descent) -> Judgement {
+        let (Descent { slope, bend, is_absent, is_at_edge, .. }, claim) = (descent, self.claims[i]);
         let is_smooth = scheme != Scheme::Central || bend.confirms(0.0, claim);
         let (outcome, (estimate, step)) = match slope.contradiction(claim) {
             _ if *is_absent => (Outcome::Absent, slope.closest),
@@ -199,7 +199,7 @@ impl Line<'_> {
             }
             _ => (Outcome::Unknown, slope.closest),
         };
-        Judgement { outcome, estimate, step, stuck_at: element.stuck_at, unit: self.unit }
+        Judgement { outcome, estimate, step, stuck_at: descent.stuck_at, unit: self.unit }
     }
 }
 
@@ -214,7 +214,7 @@ impl Judgement {
 
 /// What the steps so far say of one output element.
 #[derive(Clone)]
-struct Element {
+struct Descent {
     slope: Series,
     /// The slope ahead less the slope behind.
     bend: Series,
@@ -224,7 +224,7 @@ struct Element {
     stuck_at: f64,
 }
 
-impl Element {
+impl Descent {
     const NEW: Self = Self {
         slope: Series::NEW,
         bend: Series::NEW,

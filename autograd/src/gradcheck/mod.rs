@@ -20,10 +20,12 @@
 mod blame;
 mod compare;
 mod differences;
+mod full;
 mod judge;
 mod ladder;
 mod orders;
 mod precision;
+mod projections;
 mod pursue;
 mod report;
 mod settings;
@@ -37,12 +39,13 @@ use std::panic::Location;
 
 use blame::first_anomaly;
 pub use differences::{Estimate, Estimator, Scheme};
-use precision::{is_narrow, roundoff, widened};
+use precision::{in_f64, is_narrow, roundoff};
 pub use report::{
     Comparison, Culprit, Element, Evaluations, Fault, Finding, Place, Report, Verdict,
 };
 pub use settings::{Checker, Mode};
-use subject::{Direction, Function, Subject};
+pub(crate) use subject::Function;
+use subject::{Direction, Subject};
 use vectors::identical;
 
 use crate::recording::Recording;
@@ -142,7 +145,7 @@ impl Checker {
         }
         let wide = Vec::from_iter(inputs.iter().map(|x| x.cast(DType::F64)));
         let report =
-            widened(|| self.report_on(&Subject::new(function, &wide, &self.names, &counts)));
+            in_f64(|| self.report_on(&Subject::new(function, &wide, &self.names, &counts)));
         Report { widened: true, ..report }
     }
 

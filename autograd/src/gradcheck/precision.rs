@@ -24,7 +24,7 @@ pub(super) fn is_narrow(x: &Tensor) -> bool {
 }
 
 /// Runs `work` with every op and derivative rule in `F64`, whatever it captures or casts to.
-pub(super) fn widened<R>(work: impl FnOnce() -> R) -> R {
+pub(super) fn in_f64<R>(work: impl FnOnce() -> R) -> R {
     observe(Widener(None), work).0
 }
 
@@ -90,7 +90,7 @@ impl Checker {
         let own: Vec<_> = inputs.iter().map(|x| x.detach().requires_grad()).collect();
         let wide: Vec<_> =
             inputs.iter().map(|x| x.detach().cast(DType::F64).requires_grad()).collect();
-        let (own_output, wide_output) = (function(&own), widened(|| function(&wide)));
+        let (own_output, wide_output) = (function(&own), in_f64(|| function(&wide)));
         let rng = &mut Rng::new(self.seed);
         let cotangent =
             Tensor::rand(own_output.shape(), own_output.dtype(), rng).to(own_output.device()) + 0.5;
@@ -98,7 +98,7 @@ impl Checker {
             no_grad(|| vjp(output, &Vec::from_iter(inputs), cotangent))
         };
         let (narrowest, wide_cotangent) = (roundoff(&own_output, &own), cotangent.cast(DType::F64));
-        let expected = widened(|| gradients(&wide_output, &wide, &wide_cotangent));
+        let expected = in_f64(|| gradients(&wide_output, &wide, &wide_cotangent));
         let pairs = gradients(&own_output, &own, &cotangent).into_iter().zip(expected);
         pairs.enumerate().find_map(|(input, (found, expected))| {
             let range = normal_range(found.dtype());
@@ -119,11 +119,7 @@ impl Checker {
             };
             let position = (0..found.len()).max_by(|&a, &b| miss(a).total_cmp(&miss(b)))?;
             miss(position).total_cmp(&allowed).is_gt().then(|| {
-                let unit = Tensor::from(Vec::from_iter((0..found.len()).map(|i| i == position)));
-                let unit = unit
-                    .reshape(own[input].shape())
-                    .cast(own[input].dtype())
-                    .to(own[input].device());
+                let unit = own[input].unit_like(position);
                 let tangent = no_grad(|| jvp(&own_output, &[(&own[input], &unit)]));
                 Finding {
                     function: format!("a weighted sum of f in {}", own[input].dtype()),
@@ -173,6 +169,6 @@ fn normal_range(dtype: DType) -> RangeInclusive<f64> {
 /// reads such a value is not to blame for it.
 fn is_in_range(function: &Function, inputs: &[Tensor]) -> bool {
     let wide = Vec::from_iter(inputs.iter().map(|x| x.detach().cast(DType::F64)));
-    let (range, values) = (normal_range(function(inputs).dtype()), widened(|| function(&wide)));
+    let (range, values) = (normal_range(function(inputs).dtype()), in_f64(|| function(&wide)));
     values.to_vec::<f64>().iter().all(|value| !value.is_normal() || range.contains(&value.abs()))
 }

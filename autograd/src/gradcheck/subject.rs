@@ -12,7 +12,7 @@ use crate::recording::Recording;
 use crate::tensor::unravel;
 use crate::{DType, Rng, Tensor, jvp, vjp};
 
-pub(super) type Function<'a> = dyn Fn(&[Tensor]) -> Tensor + 'a;
+pub(crate) type Function<'a> = dyn Fn(&[Tensor]) -> Tensor + 'a;
 
 const OTHER_SEED: f64 = -1024.0;
 

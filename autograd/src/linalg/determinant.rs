@@ -7,7 +7,7 @@ use super::rule::{MatrixRule, identity, per_matrix, square, undefined};
 use super::systems::System;
 use super::{Failure, LinalgError};
 use crate::Tensor;
-use crate::rules::{Inputs, Kept, Op, Sink, apply};
+use crate::rules::{Inputs, Kept, Op, Sink, apply, sum_of};
 
 /// The determinant. It is a polynomial, so it has every derivative at a singular matrix too.
 #[track_caller]
@@ -120,7 +120,6 @@ impl Op for Cofactors {
     fn jvp(&self, kept: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
         let term =
             |(input, tangent): (usize, Option<Tensor>)| Some(Self::chain(kept, input, &tangent?));
-        let terms = tangents.into_iter().enumerate().filter_map(term);
-        terms.reduce(|sum, term| sum + term).expect("some input has a tangent")
+        sum_of(tangents.into_iter().enumerate().map(term))
     }
 }

@@ -1,9 +1,9 @@
 //! What the functions of a matrix share.
 
-use backedge_kernels::{Array, DType, Device, Dims};
+use backedge_kernels::{Array, DType, Device};
 
 use super::LinalgError;
-use crate::rules::{Inputs, Kept, Op, Sink, apply, sum_of};
+use crate::rules::{Inputs, Kept, Op, Sink, apply, only_tangent};
 use crate::{Keep, Pointwise, Tensor};
 
 /// A function of one `F64` matrix that may fail, as an op may not.
@@ -56,8 +56,8 @@ impl<R: MatrixRule> Op for Found<R> {
         sink.give(0, || self.rule.pull(&kept.input(0), &kept.output(), gradient));
     }
 
-    fn jvp(&self, kept: &Kept, mut tangents: Vec<Option<Tensor>>) -> Tensor {
-        self.rule.push(&kept.input(0), &kept.output(), sum_of([tangents.remove(0)]))
+    fn jvp(&self, kept: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
+        self.rule.push(&kept.input(0), &kept.output(), only_tangent(tangents))
     }
 }
 
@@ -126,7 +126,9 @@ pub(super) fn unpack<const N: usize>(packed: &Tensor, heights: [usize; N]) -> [T
 
 /// The largest magnitude along the last axis, which keeps size 1; 0 of no values. Untracked.
 pub(super) fn largest(x: &Tensor) -> Tensor {
-    let mut shape = Dims::from(x.shape());
-    shape[x.rank() - 1] = 1;
-    if x.size(-1) == 0 { Tensor::zeros(&shape, x.dtype()) } else { x.detach().abs().max(Keep(-1)) }
+    if x.size(-1) == 0 {
+        x.filled_beside(x.rank() - 1, 1, 0.0)
+    } else {
+        x.detach().abs().max(Keep(-1))
+    }
 }

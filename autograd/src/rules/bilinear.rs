@@ -1,3 +1,5 @@
+//! Products, declared by their two transposes.
+
 use backedge_kernels::Array;
 
 use super::{Inputs, Kept, Op, Sink, apply};

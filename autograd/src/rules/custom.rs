@@ -1,3 +1,5 @@
+//! Users' ops, declared by closures.
+
 use std::sync::Arc;
 
 use backedge_kernels::{Array, DType};
@@ -90,11 +92,8 @@ impl<const N: usize> CustomOp<N> {
             self.name,
             output.summary()
         );
-        let unit = |at| {
-            Tensor::from(Array::from_fn(output.shape(), |i| i == at).cast(output.dtype()))
-                .to(output.device())
-        };
-        Array::from_fn(output.shape(), |at| element(&unit(at)).item())
+
+        Array::from_fn(output.shape(), |at| element(&output.unit_like(at)).item())
             .cast(output.dtype())
             .to(output.device())
             .into()

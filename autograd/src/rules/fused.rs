@@ -1,3 +1,5 @@
+//! Ops with kernels of their own, and a plain form for higher derivatives.
+
 use backedge_kernels::Array;
 
 use super::{Inputs, Kept, Op, Sink, apply};

@@ -1,6 +1,8 @@
+//! Linear ops, declared by their transpose.
+
 use backedge_kernels::Array;
 
-use super::{Inputs, Kept, Op, Sink, apply};
+use super::{Inputs, Kept, Op, Sink, apply, only_tangent};
 use crate::{Gradient, Tensor};
 
 /// An op that is linear in its one input. It keeps nothing, and is its own JVP.
@@ -43,7 +45,7 @@ impl<R: LinearRule> Op for Linear<R> {
         sink.give(0, || self.0.transpose(gradient, kept.form(0).0));
     }
 
-    fn jvp(&self, _: &Kept, mut tangents: Vec<Option<Tensor>>) -> Tensor {
-        self.0.clone().apply(tangents.remove(0).expect("the only input has a tangent"))
+    fn jvp(&self, _: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
+        self.0.clone().apply(only_tangent(tangents))
     }
 }

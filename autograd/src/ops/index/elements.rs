@@ -1,9 +1,9 @@
 //! Moving single elements, with an index for each.
 
-use backedge_kernels::{self as kernels, Array, DType, Dims, Reduction};
+use backedge_kernels::{self as kernels, Array, DType, Dims, Reduction, with_rank};
 
 use crate::check::Samples;
-use crate::rules::{Inputs, Kept, LinearRule, Op, Sink, apply};
+use crate::rules::{Inputs, Kept, LinearRule, Op, Sink, any_tangent, apply};
 use crate::{Gradient, Tensor};
 
 impl Tensor {
@@ -27,8 +27,8 @@ impl Tensor {
     /// `source`, and on other axes than this tensor. A `source` without axes is written everywhere.
     #[track_caller]
     pub fn scatter(&self, axis: isize, indices: &Tensor, source: &Tensor) -> Self {
-        let adding = Scatter::adding("scatter", self.axis("scatter", axis), indices);
-        Scatter { op: None, ..adding }.apply_to_corner(self, source)
+        let at = Pick::new("scatter", self.axis("scatter", axis), indices);
+        Scatter::new(None, at).apply_to_corner(self, source)
     }
 
     /// As [`Self::scatter`], but adding each value to what is there, in their order.
@@ -58,7 +58,7 @@ impl Tensor {
     /// The slices at a vector of `indices`, or the elements at indices that span the other axes.
     #[track_caller]
     pub(crate) fn pick(&self, name: &'static str, axis: usize, indices: &Tensor) -> Self {
-        Pick { name, axis, indices: indices.to_array() }.apply(self)
+        Pick::new(name, axis, indices).apply(self)
     }
 
     /// The start of each axis but `whole`, as far as `indices` reaches.
@@ -84,6 +84,12 @@ struct Pick {
     indices: Array,
 }
 
+impl Pick {
+    fn new(name: &'static str, axis: usize, indices: &Tensor) -> Self {
+        Self { name, axis, indices: indices.to_array() }
+    }
+}
+
 impl LinearRule for Pick {
     const NAME: &'static str = "gather";
 
@@ -92,8 +98,8 @@ impl LinearRule for Pick {
     }
 
     fn transpose(&self, gradient: Tensor, shape: &[usize]) -> impl Into<Gradient> {
-        let scatter = Scatter { op: Some(Reduction::Sum), at: self.clone(), shape: Dims::new() };
-        scatter.apply(&Tensor::zeros(shape, gradient.dtype()), &gradient)
+        Scatter::new(Some(Reduction::Sum), self.clone())
+            .apply(&Tensor::zeros(shape, gradient.dtype()), &gradient)
     }
 }
 
@@ -108,9 +114,12 @@ pub(super) struct Scatter {
 }
 
 impl Scatter {
+    fn new(op: Option<Reduction>, at: Pick) -> Self {
+        Self { op, at, shape: Dims::new() }
+    }
+
     pub fn adding(name: &'static str, axis: usize, indices: &Tensor) -> Self {
-        let at = Pick { name, axis, indices: indices.to_array() };
-        Self { op: Some(Reduction::Sum), at, shape: Dims::new() }
+        Self::new(Some(Reduction::Sum), Pick::new(name, axis, indices))
     }
 
     #[track_caller]
@@ -150,7 +159,7 @@ impl Scatter {
     /// Where an element of the source is not overwritten by a later one.
     fn winners(&self, like: &Tensor) -> Tensor {
         let (axis, shape) = (self.at.axis, self.at.indices.shape());
-        let mut along = Dims::from_iter(std::iter::repeat_n(1, shape.len()));
+        let mut along = with_rank(&[], shape.len());
         along[axis] = shape[axis];
         // Floats compare faster, and count exactly this far.
         let dtype = if shape[axis] <= 1 << 24 { DType::F32 } else { DType::I64 };
@@ -189,7 +198,7 @@ impl Op for Scatter {
     }
 
     fn jvp(&self, _: &Kept, mut tangents: Vec<Option<Tensor>>) -> Tensor {
-        let dtype = tangents.iter().flatten().next().expect("some input has a tangent").dtype();
+        let dtype = any_tangent(&tangents).dtype();
         let base = tangents[0].take().unwrap_or_else(|| Tensor::zeros(&self.shape, dtype));
         self.clone().apply(&base, &tangents[1].take().unwrap_or_else(|| self.no_source(dtype)))
     }

@@ -27,7 +27,7 @@ impl Tensor {
     /// `I64`s. To sum weights instead, use [`Self::segment_sum`].
     #[track_caller]
     pub fn bincount(&self, min_length: usize) -> Self {
-        self.require_vector("bincount");
+        self.require_indices("bincount");
         let largest = if self.numel() == 0 { -1 } else { self.max(0).to_vec::<i64>()[0] };
         let bins = min_length.max(usize::try_from(largest).map_or(0, |largest| largest + 1));
         self.segment_sizes("bincount", bins)

@@ -37,14 +37,14 @@ impl Tensor {
     /// This tensor, with slice `i` of `source` added to its slice `indices[i]` along `axis`.
     #[track_caller]
     pub fn index_add(&self, axis: isize, indices: &Tensor, source: &Tensor) -> Self {
-        indices.require_vector("index_add");
+        indices.require_indices("index_add");
         Scatter::adding("index_add", self.axis("index_add", axis), indices).apply(self, source)
     }
 
     /// `rows` rows of zeros, to whose row `indices[i]` row `i` of this tensor is added.
     #[track_caller]
     pub fn scatter_rows(&self, indices: &Tensor, rows: usize) -> Self {
-        indices.require_vector("scatter_rows");
+        indices.require_indices("scatter_rows");
         let fits = self.shape().first() == Some(&indices.numel());
         assert!(
             fits,
@@ -83,17 +83,11 @@ impl Tensor {
         self.index_select(axis, &positions.into())
     }
 
-    #[track_caller]
-    pub(super) fn require_vector(&self, op: &str) {
-        let is_vector = self.rank() == 1 && self.dtype().is_integer();
-        assert!(is_vector, "{op}: indices must be a vector of integers, not {}", self.summary());
-    }
-
     /// `indices`, or if that is a mask of `axis`, where it is true.
     #[track_caller]
     fn positions(&self, op: &str, axis: usize, indices: &Tensor) -> Array {
         if indices.dtype() != DType::Bool {
-            indices.require_vector(op);
+            indices.require_indices(op);
             return indices.to_array();
         }
         let fits = indices.rank() == 1 && self.shape().get(axis) == Some(&indices.numel());

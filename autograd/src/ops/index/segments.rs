@@ -5,7 +5,7 @@ use backedge_kernels::{self as kernels, Array, DType, Dims, Reduction, Term, Ter
 
 use super::elements::Scatter;
 use crate::check::Samples;
-use crate::rules::{Inputs, Kept, Op, Sink, apply, sum_of};
+use crate::rules::{Inputs, Kept, Op, Sink, apply, only_tangent};
 use crate::{Pointwise, Tensor};
 
 impl Tensor {
@@ -143,8 +143,8 @@ impl Op for Extremum {
         });
     }
 
-    fn jvp(&self, kept: &Kept, mut tangents: Vec<Option<Tensor>>) -> Tensor {
-        let ((winners, ties), tangent) = (self.winners(kept), sum_of([tangents.remove(0)]));
+    fn jvp(&self, kept: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
+        let ((winners, ties), tangent) = (self.winners(kept), only_tangent(tangents));
         let sums = (winners * tangent.widened()).scatter_rows(&self.ids, self.segments);
         (sums / ties).cast(tangent.dtype())
     }

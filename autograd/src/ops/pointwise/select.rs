@@ -3,7 +3,7 @@
 use backedge_kernels::{self as kernels, Array};
 
 use crate::check::Samples;
-use crate::rules::{Inputs, Kept, Op, Sink, apply};
+use crate::rules::{Inputs, Kept, Op, Sink, any_tangent, apply};
 use crate::{DType, Operand, Tensor};
 
 impl Tensor {
@@ -25,9 +25,7 @@ impl Tensor {
     #[track_caller]
     pub fn masked_fill(&self, mask: &Tensor, value: impl Into<Operand>) -> Self {
         let value = value.into().into_tensor("masked_fill", self.dtype());
-        let covers = |x: &Tensor| {
-            kernels::broadcast_shapes(x.shape(), self.shape()).as_deref() == Some(self.shape())
-        };
+        let covers = |x: &Tensor| kernels::broadcasts_to(x.shape(), self.shape());
         assert!(
             mask.dtype() == DType::Bool
                 && value.dtype() == self.dtype()
@@ -73,8 +71,7 @@ impl Op for Select {
     }
 
     fn jvp(&self, _: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
-        let zero =
-            tangents.iter().flatten().next().expect("some input has a tangent").constant(0.0);
+        let zero = any_tangent(&tangents).constant(0.0);
         let [yes, no] = [0, 1].map(|input| tangents[input].as_ref().unwrap_or(&zero));
         self.condition.select(yes, no)
     }

@@ -9,7 +9,7 @@ use super::lerp::lerp;
 use super::masked::{ReluByMask, ScaleByMask};
 use super::symbolic::evaluate_widened;
 use crate::check::Samples;
-use crate::rules::{Inputs, Kept, LinearRule, Op, Sink, SmallOp, apply, sum_of};
+use crate::rules::{Inputs, Kept, LinearRule, Op, Sink, SmallOp, apply, only_tangent};
 use crate::{Operand, Tensor, is_recording};
 
 macro_rules! methods {
@@ -172,8 +172,8 @@ impl Op for UnaryOp {
         }
     }
 
-    fn jvp(&self, kept: &Kept, mut tangents: Vec<Option<Tensor>>) -> Tensor {
-        self.chain(kept, sum_of([tangents.remove(0)]))
+    fn jvp(&self, kept: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
+        self.chain(kept, only_tangent(tangents))
     }
 }
 

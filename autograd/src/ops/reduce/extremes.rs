@@ -3,7 +3,7 @@
 use backedge_kernels::{self as kernels, Array, DType, Dims, Order, Reduction, Term, Terms};
 
 use crate::check::Samples;
-use crate::rules::{Inputs, Kept, Op, Sink, apply, sum_of};
+use crate::rules::{Inputs, Kept, Op, Sink, apply, only_tangent};
 use crate::{Axes, Keep, Tensor, is_recording};
 
 impl Tensor {
@@ -11,14 +11,16 @@ impl Tensor {
     #[track_caller]
     pub fn max<A: Axes>(&self, axes: A) -> Self {
         let axes = axes.resolve("max", self);
-        apply(Extremum(Reduction::Max, axes.clone()), [self.clone()]).finish::<A>(self, &axes)
+        apply(Extremum { op: Reduction::Max, axes: axes.clone() }, [self.clone()])
+            .finish::<A>(self, &axes)
     }
 
     /// The smallest value; NaN if any is. Values that tie share the gradient evenly.
     #[track_caller]
     pub fn min<A: Axes>(&self, axes: A) -> Self {
         let axes = axes.resolve("min", self);
-        apply(Extremum(Reduction::Min, axes.clone()), [self.clone()]).finish::<A>(self, &axes)
+        apply(Extremum { op: Reduction::Min, axes: axes.clone() }, [self.clone()])
+            .finish::<A>(self, &axes)
     }
 
     /// The `I64` position of the first largest value, or of the first NaN. Several axes count as
@@ -86,13 +88,16 @@ impl Tensor {
 }
 
 #[derive(Clone)]
-struct Extremum(Reduction, Dims);
+struct Extremum {
+    op: Reduction,
+    axes: Dims,
+}
 
 impl Extremum {
     /// `factor`, which has the result's shape, shared among the values that tie for it.
     fn share(&self, kept: &Kept, factor: Option<&Array>, dtype: DType) -> Tensor {
         let (x, best) = (kept.input(0).array, kept.output().array);
-        let ties = Tensor::from(Terms::new(Term::Match, &x, &best).sum(&self.1));
+        let ties = Tensor::from(Terms::new(Term::Match, &x, &best).sum(&self.axes));
         let whole = factor.map_or(ties.constant(1.0), |factor| factor.cast(ties.dtype()).into());
         Terms::new(Term::Match, &x, &best).store(Some(&(whole / ties).array), dtype).into()
     }
@@ -100,7 +105,7 @@ impl Extremum {
 
 impl Op for Extremum {
     fn name(&self) -> &'static str {
-        self.0.name()
+        self.op.name()
     }
 
     fn keeps_output(&self) -> bool {
@@ -108,7 +113,7 @@ impl Op for Extremum {
     }
 
     fn forward(&mut self, inputs: Inputs) -> Array {
-        kernels::reduce(self.0, &inputs[0], &self.1)
+        kernels::reduce(self.op, &inputs[0], &self.axes)
     }
 
     fn vjp(&self, kept: &Kept, gradient: Tensor, sink: &mut Sink) {
@@ -119,8 +124,8 @@ impl Op for Extremum {
         });
     }
 
-    fn jvp(&self, kept: &Kept, mut tangents: Vec<Option<Tensor>>) -> Tensor {
-        let (tangent, best) = (sum_of([tangents.remove(0)]).widened(), kept.output());
+    fn jvp(&self, kept: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
+        let (tangent, best) = (only_tangent(tangents).widened(), kept.output());
         (self.share(kept, None, tangent.dtype()) * tangent).sum_to(best.shape()).cast(best.dtype())
     }
 }

@@ -19,25 +19,6 @@ use crate::check::Samples;
 use crate::{Axes, Tensor};
 
 impl Tensor {
-    /// In the type that arithmetic on it is done in.
-    #[track_caller]
-    pub(super) fn widened(&self) -> Self {
-        self.cast(self.dtype().accumulator())
-    }
-
-    #[track_caller]
-    pub(super) fn require_floats(&self, op: &str) {
-        let is_float = self.dtype().is_float();
-        assert!(is_float, "{op}: needs floating-point values, not {}", self.summary());
-    }
-
-    #[track_caller]
-    fn require_dtype_of(&self, op: &str, other: &Tensor) {
-        let (a, b) = (self, other);
-        let same = a.dtype() == b.dtype();
-        assert!(same, "{op}: the dtypes of {} and {} differ; cast one", a.summary(), b.summary());
-    }
-
     /// The result of a reduction of `x` that kept its `axes`, in the shape that `A` asks for and
     /// the dtype of `x`.
     #[track_caller]

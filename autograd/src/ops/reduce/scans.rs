@@ -1,9 +1,9 @@
 //! Running totals along an axis. Floats are totalled in f64; integers and `Bool`s give `I64`s.
 
-use backedge_kernels::{self as kernels, Array, Dims, Scan};
+use backedge_kernels::{self as kernels, Array, Scan};
 
 use crate::check::Samples;
-use crate::rules::{Inputs, Kept, LinearRule, Op, Sink, apply, sum_of};
+use crate::rules::{Inputs, Kept, LinearRule, Op, Sink, apply, only_tangent, sum_of};
 use crate::{Gradient, Pointwise, Tensor};
 
 impl Tensor {
@@ -76,7 +76,7 @@ impl Direction {
     /// The value one step before each, and `first` at the first.
     pub fn previous(self, x: &Tensor, first: f64) -> Tensor {
         let Some(rest) = x.shape()[self.axis].checked_sub(1) else { return x.clone() };
-        let (axis, first) = (self.axis as isize, slice_of(first, x, self.axis));
+        let (axis, first) = (self.axis as isize, x.filled_beside(self.axis, 1, first));
         match self.reverse {
             false => Tensor::cat(&[first, x.narrow(axis, 0, rest)], axis),
             true => Tensor::cat(&[x.narrow(axis, 1, rest), first], axis),
@@ -101,13 +101,6 @@ impl Direction {
     fn recur_back(self, links: &Tensor, gradient: Tensor) -> Tensor {
         self.opposite().recur(self.opposite().previous(links, 0.0), gradient)
     }
-}
-
-/// `value` everywhere in the shape of one slice of `x` along `axis`.
-fn slice_of(value: f64, x: &Tensor, axis: usize) -> Tensor {
-    let mut shape = Dims::from(x.shape());
-    shape[axis] = 1;
-    x.constant(value).expand(&shape)
 }
 
 #[derive(Clone)]
@@ -143,7 +136,7 @@ impl LinearRule for Diff {
         if shape[self.axis] == 0 {
             return gradient;
         }
-        let zeros = slice_of(0.0, &gradient, self.axis);
+        let zeros = gradient.filled_beside(self.axis, 1, 0.0);
         let (axis, len) = (self.axis as isize, shape[self.axis]);
         let padded = Tensor::cat(&[zeros.clone(), gradient, zeros], axis);
         padded.narrow(axis, 0, len) - padded.narrow(axis, 1, len)
@@ -171,9 +164,9 @@ impl Op for Cumprod {
         sink.give(0, || self.0.recur_back(&kept.input(0), gradient) * before);
     }
 
-    fn jvp(&self, kept: &Kept, mut tangents: Vec<Option<Tensor>>) -> Tensor {
+    fn jvp(&self, kept: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
         let before = self.0.previous(&kept.output(), 1.0);
-        self.0.recur(kept.input(0), before * sum_of([tangents.remove(0)]))
+        self.0.recur(kept.input(0), before * only_tangent(tangents))
     }
 }
 
@@ -207,9 +200,9 @@ impl Op for LogCumsumExp {
         sink.give(0, || self.0.recur_back(&links, gradient / sums) * terms);
     }
 
-    fn jvp(&self, kept: &Kept, mut tangents: Vec<Option<Tensor>>) -> Tensor {
+    fn jvp(&self, kept: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
         let [links, terms, sums] = self.links_terms_and_sums(kept.input(0));
-        self.0.recur(links, terms * sum_of([tangents.remove(0)])) / sums
+        self.0.recur(links, terms * only_tangent(tangents)) / sums
     }
 }
 

@@ -1,6 +1,6 @@
 //! Angles between vectors.
 
-use backedge_kernels::{Array, Dims, Term, Terms, broadcast_shapes};
+use backedge_kernels::{Array, Dims, Term, Terms, broadcast_shapes, with_rank};
 
 use crate::check::Samples;
 use crate::rules::{Inputs, Kept, Op, Sink, apply, sum_of};
@@ -34,22 +34,9 @@ impl Tensor {
     /// Normalised along an axis of `shape`, before it is repeated along the others.
     #[track_caller]
     fn units_within(&self, shape: &[usize], axis: usize) -> Self {
-        let mut own = Dims::from_iter(std::iter::repeat_n(1, shape.len() - self.rank()));
-        own.extend_from_slice_copy(self.shape());
+        let mut own = with_rank(self.shape(), shape.len());
         own[axis] = shape[axis];
         self.widened().expand(&own).normalize(axis as isize)
-    }
-
-    #[track_caller]
-    pub(super) fn require_rows_like(&self, op: &str, other: &Tensor) {
-        self.require_floats(op);
-        self.require_dtype_of(op, other);
-        assert!(
-            matches!((self.shape(), other.shape()), ([_, a], [_, b]) if a == b),
-            "{op}: needs matrices of one width, not {} and {}",
-            self.summary(),
-            other.summary()
-        );
     }
 }
 

@@ -12,13 +12,13 @@ impl Tensor {
     /// `e^x / sum(e^x)` along `axis`.
     #[track_caller]
     pub fn softmax(&self, axis: isize) -> Self {
-        SoftmaxOp(Softmax::Probabilities, None).along(axis, self)
+        SoftmaxOp { kind: Softmax::Probabilities, result: None }.along(axis, self)
     }
 
     /// `x - log(sum(e^x))` along `axis`.
     #[track_caller]
     pub fn log_softmax(&self, axis: isize) -> Self {
-        SoftmaxOp(Softmax::Logarithms, None).along(axis, self)
+        SoftmaxOp { kind: Softmax::Logarithms, result: None }.along(axis, self)
     }
 
     /// `log(sum(e^x))`, without overflow; `-inf` of no values.
@@ -34,9 +34,12 @@ impl Tensor {
     }
 }
 
-/// With the result, if the gradient is found from that.
 #[derive(Clone)]
-struct SoftmaxOp(Softmax, Option<Array>);
+struct SoftmaxOp {
+    kind: Softmax,
+    /// Kept if the gradient is found from it.
+    result: Option<Array>,
+}
 
 impl SoftmaxOp {
     #[track_caller]
@@ -48,17 +51,21 @@ impl SoftmaxOp {
 
 impl FusedRule for SoftmaxOp {
     fn name(&self) -> &'static str {
-        if self.0 == Softmax::Probabilities { "softmax" } else { "log_softmax" }
+        if self.kind == Softmax::Probabilities { "softmax" } else { "log_softmax" }
     }
 
     fn forward(&mut self, inputs: &[Array]) -> Array {
-        let result = kernels::softmax(self.0, &inputs[0]);
-        self.1 = (self.0 == Softmax::Probabilities).then(|| result.clone());
+        let result = kernels::softmax(self.kind, &inputs[0]);
+        self.result = (self.kind == Softmax::Probabilities).then(|| result.clone());
         result
     }
 
     fn backward(&self, inputs: &[Array], gradient: &Array) -> Vec<Array> {
-        vec![kernels::softmax_gradient(self.0, self.1.as_ref().unwrap_or(&inputs[0]), gradient)]
+        vec![kernels::softmax_gradient(
+            self.kind,
+            self.result.as_ref().unwrap_or(&inputs[0]),
+            gradient,
+        )]
     }
 
     fn plain(&self, inputs: &[Tensor]) -> Tensor {
@@ -67,7 +74,7 @@ impl FusedRule for SoftmaxOp {
             return x.clone();
         }
         let (shifted, sum) = shifted_sum(x, &[x.rank() - 1]);
-        let result = match self.0 {
+        let result = match self.kind {
             Softmax::Probabilities => shifted.exp() / sum,
             Softmax::Logarithms => shifted - sum.log(),
         };

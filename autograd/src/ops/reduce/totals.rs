@@ -5,7 +5,7 @@ use backedge_kernels::{self as kernels, Array, DType, Dims, Reduction, Term, Ter
 use super::scans::Direction;
 use crate::axes::reduced_shape;
 use crate::check::Samples;
-use crate::rules::{Inputs, Kept, LinearRule, Op, Sink, apply, sum_of};
+use crate::rules::{Inputs, Kept, LinearRule, Op, Sink, apply, only_tangent};
 use crate::{Axes, Gradient, Keep, Tensor, is_recording};
 
 impl Tensor {
@@ -194,8 +194,8 @@ impl Op for Prod {
         sink.give(0, || Tensor::from(others.store(Some(&gradient.array), x.dtype())));
     }
 
-    fn jvp(&self, kept: &Kept, mut tangents: Vec<Option<Tensor>>) -> Tensor {
-        let terms = self.times_others(&kept.input(0), &sum_of([tangents.remove(0)]));
+    fn jvp(&self, kept: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
+        let terms = self.times_others(&kept.input(0), &only_tangent(tangents));
         terms.sum(Keep(self.0 as isize)).cast(kept.output().dtype())
     }
 }

@@ -4,7 +4,7 @@ use backedge_kernels::{self as kernels, Array, Dims};
 
 use crate::Tensor;
 use crate::check::Samples;
-use crate::rules::{Inputs, Kept, Op, Sink, apply};
+use crate::rules::{Inputs, Kept, Op, Sink, any_tangent, apply};
 
 impl Tensor {
     /// Joins tensors along `axis`; their other sizes must agree.
@@ -109,20 +109,13 @@ impl Op for Cat {
     }
 
     fn jvp(&self, _: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
-        let like = tangents.iter().flatten().next().expect("some input has a tangent").clone();
+        let like = any_tangent(&tangents).clone();
         let part = |(tangent, &size): (Option<Tensor>, _)| {
-            tangent.unwrap_or_else(|| zeros_beside(&like, self.axis, size))
+            tangent.unwrap_or_else(|| like.filled_beside(self.axis, size, 0.0))
         };
         let parts: Vec<_> = tangents.into_iter().zip(&self.sizes).map(part).collect();
         Tensor::cat(&parts, self.axis as isize)
     }
-}
-
-/// Zeros that can be joined to `x` along `axis`.
-fn zeros_beside(x: &Tensor, axis: usize, size: usize) -> Tensor {
-    let mut shape = Dims::from(x.shape());
-    shape[axis] = size;
-    x.constant(0.0).expand(&shape)
 }
 
 pub(super) fn samples(samples: &mut Samples) {

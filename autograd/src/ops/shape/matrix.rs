@@ -15,7 +15,7 @@ impl Tensor {
     /// (PyTorch's default is the first two.)
     #[track_caller]
     pub fn diagonal(&self, offset: isize) -> Self {
-        self.check_matrices("diagonal");
+        self.require_matrices("diagonal");
         diagonal_of("diagonal", self.shape(), offset).of(self)
     }
 
@@ -42,27 +42,22 @@ impl Tensor {
     /// The sum of the main diagonal of each matrix.
     #[track_caller]
     pub fn trace(&self) -> Self {
-        self.check_matrices("trace");
+        self.require_matrices("trace");
         self.diagonal(0).sum(-1)
     }
 
     /// Each matrix with zeros where `column - row > offset`.
     #[track_caller]
     pub fn tril(&self, offset: isize) -> Self {
-        self.check_matrices("tril");
+        self.require_matrices("tril");
         Band { lowest: isize::MIN, highest: offset }.apply(self)
     }
 
     /// Each matrix with zeros where `column - row < offset`.
     #[track_caller]
     pub fn triu(&self, offset: isize) -> Self {
-        self.check_matrices("triu");
+        self.require_matrices("triu");
         Band { lowest: offset, highest: isize::MAX }.apply(self)
-    }
-
-    #[track_caller]
-    fn check_matrices(&self, op: &str) {
-        assert!(self.rank() >= 2, "{op}: needs matrices, not {}", self.summary());
     }
 }
 

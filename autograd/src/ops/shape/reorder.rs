@@ -1,6 +1,6 @@
 //! Copies in another order.
 
-use backedge_kernels::{self as kernels, Array, Dims};
+use backedge_kernels::{self as kernels, Array, Dims, with_rank};
 
 use crate::check::Samples;
 use crate::rules::LinearRule;
@@ -26,11 +26,10 @@ impl Tensor {
     /// Lays `counts[i]` copies of the whole along axis `i`. Extra counts come first, and add axes.
     #[track_caller]
     pub fn repeat(&self, counts: &[usize]) -> Self {
-        let Some(added) = counts.len().checked_sub(self.rank()) else {
-            panic!("repeat: {counts:?} lacks a count for an axis of {}", self.summary());
-        };
-        let sizes = std::iter::repeat_n(&1, added).chain(self.shape());
-        let pairs = Vec::from_iter(counts.iter().zip(sizes).map(|(&count, &size)| [count, size]));
+        let covers = counts.len() >= self.rank();
+        assert!(covers, "repeat: {counts:?} lacks a count for an axis of {}", self.summary());
+        let sizes = with_rank(self.shape(), counts.len());
+        let pairs = Vec::from_iter(counts.iter().zip(sizes).map(|(&count, size)| [count, size]));
         let spaced = Dims::from_iter(pairs.iter().flat_map(|&[_, size]| [1, size]));
         let repeated = self.reshape(&spaced).expand(pairs.as_flattened());
         repeated.reshape(&Dims::from_iter(pairs.iter().map(|[count, size]| count * size)))
@@ -39,7 +38,7 @@ impl Tensor {
     /// As [`Self::repeat`], but with too few `counts` the first axes stay as they are.
     #[track_caller]
     pub fn tile(&self, counts: &[usize]) -> Self {
-        self.repeat(&[&vec![1; self.rank().saturating_sub(counts.len())], counts].concat())
+        self.repeat(&with_rank(counts, self.rank()))
     }
 }
 

@@ -108,7 +108,7 @@ impl Tensor {
     #[doc(alias = "mT")]
     #[track_caller]
     pub fn mt(&self) -> Self {
-        assert!(self.rank() >= 2, "mt: needs matrices, not {}", self.summary());
+        self.require_matrices("mt");
         self.transpose(-2, -1)
     }
 
@@ -142,6 +142,12 @@ impl Tensor {
             from if from == device => self.unchanged(),
             from => self.with_values(Move { from, to: device }.apply(self.values())),
         }
+    }
+
+    /// In the type that arithmetic on it is done in.
+    #[track_caller]
+    pub(crate) fn widened(&self) -> Self {
+        self.cast(self.dtype().accumulator())
     }
 
     /// The same values with a node of their own.

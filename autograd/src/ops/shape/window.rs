@@ -3,7 +3,7 @@
 use backedge_kernels::{self as kernels, Array, Binary, Dims, Slice, Window};
 
 use crate::Tensor;
-use crate::rules::{Inputs, Kept, Op, Sink, apply};
+use crate::rules::{Inputs, Kept, Op, Sink, apply, only_tangent};
 
 /// A [`Window`], and the name of the op that looks through it.
 #[derive(Clone)]
@@ -74,8 +74,8 @@ impl Op for Part {
         sink.accumulate(0, |sum| self.spread(gradient, sum, kept.form(0).0));
     }
 
-    fn jvp(&self, _: &Kept, mut tangents: Vec<Option<Tensor>>) -> Tensor {
-        self.clone().of(tangents.remove(0).expect("the only input has a tangent"))
+    fn jvp(&self, _: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
+        self.clone().of(only_tangent(tangents))
     }
 }
 

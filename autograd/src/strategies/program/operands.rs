@@ -8,7 +8,7 @@ use super::builder::Builder;
 use super::step::Value;
 use crate::DType::{self, BF16, Bool, F16, F32, F64, I32, I64, U8, U32};
 use crate::Tensor;
-use crate::kernels::{Array, broadcast_shapes};
+use crate::kernels::{Array, broadcast_shapes, broadcasts_to};
 
 /// What an op asks of an operand.
 #[derive(Clone)]
@@ -119,12 +119,14 @@ impl Want {
         let has_room = |shape: &[usize]| {
             shape.iter().map(|&size| size.max(1)).product::<usize>() <= room.min(self.most_elements)
         };
-        let joint = |other| broadcast_shapes(x.shape(), other);
+
         let shape_fits = match &self.shape {
             Shape::Any => has_room(x.shape()),
             Shape::Exactly(shape) => x.shape() == shape,
-            Shape::BroadcastsTo(shape) => joint(shape).is_some_and(|joint| *joint == **shape),
-            Shape::BroadcastsWith(shape) => joint(shape).is_some_and(|joint| has_room(&joint)),
+            Shape::BroadcastsTo(shape) => broadcasts_to(x.shape(), shape),
+            Shape::BroadcastsWith(shape) => {
+                broadcast_shapes(x.shape(), shape).is_some_and(|joint| has_room(&joint))
+            }
         };
         shape_fits
             && self.dtypes.contains(&x.dtype())
