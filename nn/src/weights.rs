@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use backedge_autograd::kernels::Array;
-use backedge_autograd::{DType, Tensor};
+use backedge_autograd::{DType, Device, Tensor};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
@@ -112,11 +112,8 @@ impl Weights {
         if self.tensors.contains_key("__metadata__") {
             return Err(failed(io::Error::other("safetensors reserves the key `__metadata__`")));
         }
-        let arrays: Vec<Array> = self
-            .tensors
-            .values()
-            .map(|x| x.to_array().contiguous().to(backedge_autograd::Device::Cpu))
-            .collect();
+        let arrays: Vec<Array> =
+            self.tensors.values().map(|x| x.to_array().contiguous().to(Device::Cpu)).collect();
         let views = arrays.iter().map(|array| {
             let stored =
                 DTYPES.iter().find(|(dtype, _)| *dtype == array.dtype()).expect("all are listed");
@@ -146,7 +143,7 @@ impl Weights {
                 misfits.push(Misfit::Mismatch { key, found, expected });
             } else if let Some(other) =
                 tensor.id().and_then(|id| first_keys.insert(id, key.clone()))
-                && self.tensors[&other].to_vec::<f64>() != found.to_vec::<f64>()
+                && !hold_the_same(&self.tensors[&other], found)
             {
                 misfits.push(Misfit::Untied { key, other });
             }
@@ -157,4 +154,10 @@ impl Weights {
         misfits.extend((!extra.is_empty()).then_some(Misfit::Unexpected { keys: extra }));
         if misfits.is_empty() { Ok(()) } else { Err(WeightsError::Unfit { misfits }) }
     }
+}
+
+/// NaN counts as equal to itself, so that a model which has diverged still takes its own weights.
+fn hold_the_same(a: &Tensor, b: &Tensor) -> bool {
+    let same = |(a, b): (f64, f64)| a == b || a.is_nan() && b.is_nan();
+    a.to_vec().into_iter().zip(b.to_vec()).all(same)
 }

@@ -1,7 +1,8 @@
-//! Work on gradients before an optimiser takes them. None of it reads a value back from a GPU.
+//! Limiting the size of gradients.
 
-use backedge_autograd::{DType, Gradient, Gradients, Order, Pointwise, Tensor, no_grad};
+use backedge_autograd::{DType, Gradient, Gradients, Pointwise, Tensor, no_grad};
 
+use super::rows::merged;
 use crate::module::distinct_parameters;
 use crate::{Module, non_negative, widened};
 
@@ -56,38 +57,4 @@ fn change_each(
         let (Gradient::Dense(values) | Gradient::Rows { values, .. }) = gradient;
         *values = change(std::mem::take(values));
     }
-}
-
-/// The rows that a gradient is for, ascending but for some of -1, and the gradient in each.
-pub(crate) fn touched_rows(gradient: &Gradient) -> (Tensor, Tensor) {
-    match gradient {
-        Gradient::Rows { indices, values, .. } => merged(indices, values),
-        Gradient::Dense(values) => {
-            let (rows, width) = (values.size(0), values.shape()[1..].iter().product());
-            let is_touched = values.reshape(&[rows, width]).ne(0.0).any(1);
-            (is_touched.select(counted(&is_touched.ones_like()), -1), values.clone())
-        }
-    }
-}
-
-/// The distinct `indices` in order, and the sum of the `values` of each. To keep their shapes they
-/// are padded with -1 and zeros.
-fn merged(indices: &Tensor, values: &Tensor) -> (Tensor, Tensor) {
-    let len = indices.numel();
-    if len < 2 {
-        return (indices.clone(), values.clone());
-    }
-    let (sorted, order) = indices.sort(0, Order::Ascending);
-    let previous = Tensor::cat(&[sorted.narrow(0, 0, 1) - 1.0, sorted.narrow(0, 0, len - 1)], 0);
-    let places = counted(&sorted.ne(previous));
-    let own_places = places.zeros_like().scatter(0, &order, &places);
-    (
-        sorted.full_like(-1.0).scatter(0, &places, &sorted),
-        widened(values).scatter_rows(&own_places, len),
-    )
-}
-
-/// For each position, one less than the number of flags up to it that are set.
-fn counted(flags: &Tensor) -> Tensor {
-    flags.cast(DType::I64).cumsum(0) - 1.0
 }

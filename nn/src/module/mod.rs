@@ -1,13 +1,17 @@
 //! Things that hold named tensors.
 
+mod impls;
+mod tied;
+
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{Hash, Hasher};
+use std::hash::Hasher;
 use std::path::Path;
 
 use backedge_autograd::kernels::{Array, inverse_permutation};
 use backedge_autograd::{DType, Device, Gradients, Tensor, TensorId, enable_grad};
+pub(crate) use tied::{distinct_parameters, for_each_distinct};
 
-use crate::{Activation, Weights, WeightsError};
+use crate::{Weights, WeightsError};
 
 /// Values under keys such as `convs.0.lin.weight`.
 pub type Named<T> = Vec<(String, T)>;
@@ -199,49 +203,6 @@ pub(crate) fn is_named_by(key: &str, name: &str) -> bool {
     name.is_empty() || format!(".{key}.").contains(&format!(".{name}."))
 }
 
-/// The parameters, with a tied one under its first key alone.
-pub(crate) fn distinct_parameters(module: &dyn Module) -> Vec<(String, TensorId, &Tensor)> {
-    let mut seen = BTreeSet::new();
-    let tensors = module.tensors().into_iter();
-    tensors.filter_map(|(key, x)| Some((key, x.id().filter(|id| seen.insert(*id))?, x))).collect()
-}
-
-/// Calls `change` once for each set of tied tensors, which stay tied.
-#[track_caller]
-pub(crate) fn for_each_distinct(
-    tensors: Named<&mut Tensor>,
-    mut change: impl FnMut(&str, &mut Tensor),
-) {
-    let mut groups: Vec<(String, &mut Tensor, Vec<&mut Tensor>)> = Vec::new();
-    let mut group_of = BTreeMap::new();
-    for (key, tensor) in tensors {
-        let group =
-            tensor.id().map_or(groups.len(), |id| *group_of.entry(id).or_insert(groups.len()));
-        let Some((first_key, first, twins)) = groups.get_mut(group) else {
-            groups.push((key, tensor, Vec::new()));
-            continue;
-        };
-        assert!(
-            first.is_same_view(tensor),
-            "`{first_key}` and `{key}` are clones of one parameter but hold different values; \
-             call `requires_grad` on one to make it a parameter of its own"
-        );
-        twins.push(tensor);
-    }
-    for (key, first, mut twins) in groups {
-        // The twins let go of the storage, so that it can be changed in place.
-        let patterns: Vec<_> =
-            twins.iter_mut().map(|twin| std::mem::take(*twin).pattern().cloned()).collect();
-        change(&key, first);
-        for (twin, pattern) in twins.into_iter().zip(patterns) {
-            *twin = enable_grad(|| match pattern {
-                Some(pattern) => Tensor::sparse(&pattern, &first.values()),
-                None => first.values(),
-            });
-        }
-    }
-}
-
 /// A copy of `values` as `dtype`, on the device of `like` and with their axes in its order in
 /// memory.
 fn laid_out_like(like: &Array, values: &Array, dtype: DType) -> Array {
@@ -253,78 +214,3 @@ fn laid_out_like(like: &Array, values: &Array, dtype: DType) -> Array {
         .copy()
         .permute(&inverse_permutation(&order))
 }
-
-impl Module for Tensor {
-    fn collect<'a>(&'a self, key: &str, found: &mut Named<&'a Tensor>) {
-        found.push((key.to_owned(), self));
-    }
-
-    fn collect_mut<'a>(&'a mut self, key: &str, found: &mut Named<&'a mut Tensor>) {
-        found.push((key.to_owned(), self));
-    }
-}
-
-/// The two expressions list the `(name, module)` pairs inside, shared and mutable.
-macro_rules! container {
-    ([$($generics:tt)*] $Type:ty, |$this:ident| $children:expr, $children_mut:expr) => {
-        impl<$($generics)*> Module for $Type {
-            fn collect<'a>(&'a self, key: &str, found: &mut Named<&'a Tensor>) {
-                let $this = self;
-                for (name, child) in $children {
-                    child.collect(&child_key(key, &name.to_string()), found);
-                }
-            }
-
-            fn collect_mut<'a>(&'a mut self, key: &str, found: &mut Named<&'a mut Tensor>) {
-                let $this = self;
-                for (name, child) in $children_mut {
-                    child.collect_mut(&child_key(key, &name.to_string()), found);
-                }
-            }
-
-            fn hash_settings(&self, hasher: &mut dyn Hasher) {
-                let $this = self;
-                for (_, child) in $children {
-                    hasher.write_u8(1);
-                    child.hash_settings(hasher);
-                }
-                hasher.write_u8(0);
-            }
-        }
-    };
-}
-
-impl<M: Module> ToDevice for Vec<M> {}
-impl<M: Module, const N: usize> ToDevice for [M; N] {}
-impl<M: Module + ?Sized> ToDevice for Box<M> {}
-impl<A: Module, B: Module> ToDevice for (A, B) {}
-
-container!([M: Module] Vec<M>, |list| list.iter().enumerate(), list.iter_mut().enumerate());
-container!([M: Module, const N: usize] [M; N], |list| list.iter().enumerate(), list.iter_mut().enumerate());
-container!([M: Module] BTreeMap<String, M>, |map| map, map);
-container!([M: Module] Option<M>, |option| [""].iter().zip(option), [""].iter().zip(option));
-container!([M: Module + ?Sized] Box<M>, |boxed| [("", &**boxed)], [("", &mut **boxed)]);
-container!([M: Module + ?Sized] &mut M, |module| [("", &**module)], [("", &mut **module)]);
-container!([A: Module, B: Module] (A, B),
-    |pair| [(0, &pair.0 as &dyn Module), (1, &pair.1)],
-    [(0, &mut pair.0 as &mut dyn Module), (1, &mut pair.1)]);
-
-/// The expression is what a setting is hashed as.
-macro_rules! setting {
-    ($($Type:ty),* => |$value:ident| $hashed:expr) => {$(
-        impl Module for $Type {
-            fn collect<'a>(&'a self, _: &str, _: &mut Named<&'a Tensor>) {}
-
-            fn collect_mut<'a>(&'a mut self, _: &str, _: &mut Named<&'a mut Tensor>) {}
-
-            fn hash_settings(&self, mut hasher: &mut dyn Hasher) {
-                let $value = self;
-                $hashed.hash(&mut hasher);
-            }
-        }
-    )*};
-}
-
-setting!(bool, usize, u32, u64, i32, i64, String, DType => |value| value);
-setting!(f32, f64 => |value| value.to_bits());
-setting!(Activation => |value| format!("{value:?}"));

@@ -70,7 +70,7 @@ impl Progress {
         let each = |(key, id, parameter): (String, _, _)| {
             let slot = self.slots.get(&id).cloned();
             let slot = slot.unwrap_or_else(|| self.new_slot(rules, &key, parameter));
-            let entries = slot.entries(rules(0.0, false)).into_iter();
+            let entries = slot.entries(plain_rule(rules)).into_iter();
             entries.map(move |(name, values)| (child_key(&key, name), values))
         };
         distinct_parameters(module).into_iter().flat_map(each).collect()
@@ -88,7 +88,7 @@ impl Progress {
         state.check_fit(&own.iter().map(|(key, x)| (key.clone(), x)).collect::<Named<_>>())?;
         for (key, id, parameter) in distinct_parameters(module) {
             let mut slot = self.new_slot(rules, &key, parameter);
-            slot.restore(rules(0.0, false), |name| {
+            slot.restore(plain_rule(rules), |name| {
                 state.tensors[&child_key(&key, name)].to_array()
             });
             self.slots.insert(id, slot);
@@ -99,7 +99,7 @@ impl Progress {
     fn new_slot(&self, rules: Rules, key: &str, parameter: &Tensor) -> Slot {
         let group = self.groups.iter().position(|group| group.holds(key));
         let is_row_sparse = group.is_some_and(|group| self.groups[group].is_row_sparse);
-        Slot::new(rules(0.0, false), parameter, group, is_row_sparse)
+        Slot::new(plain_rule(rules), parameter, group, is_row_sparse)
     }
 
     #[track_caller]
@@ -123,6 +123,11 @@ impl Progress {
             assert!(is_used, "the group `{}` names none of {keys:?}", group.name);
         }
     }
+}
+
+/// The rule without decay or sparsity, neither of which changes which moments it keeps.
+fn plain_rule(rules: Rules) -> Rule {
+    rules(0.0, false)
 }
 
 fn rule_of(rules: Rules, weight_decay: f64, group: Option<&Group>) -> Rule {

@@ -117,3 +117,15 @@ fn a_key_that_would_spoil_the_file_is_refused() {
     let error = Weights::from_iter([("__metadata__", Tensor::arange(2))]).save(&path).unwrap_err();
     assert!(error.to_string().contains("reserves") && !path.exists());
 }
+
+#[test]
+fn tied_weights_load_if_they_agree_even_in_nan() {
+    let shared = Tensor::from([1.0f32, f32::NAN]).requires_grad();
+    let mut model = (shared.clone(), shared);
+    let mut weights = model.weights();
+    model.set_weights(&weights).unwrap();
+
+    weights.tensors.insert("1".into(), Tensor::from([1.0f32, 2.0]));
+    let message = model.set_weights(&weights).unwrap_err().to_string();
+    assert!(message.contains("`0` and `1` differ in the weights"), "{message}");
+}
