@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use backedge_autograd::check::Samples;
 use backedge_autograd::gradcheck::{self, Checker, Mode};
+use backedge_autograd::interop::write_atomically;
 use backedge_autograd::{Tensor, jvp, vjp};
 use backedge_study::{
     Case, Corpus, DEVELOPMENT_SEED, Outcome, Verdict, Verdicts, mutants, mutation_table, table,
@@ -146,7 +147,7 @@ fn read_verdicts(path: &Path) -> Result<Verdicts> {
 }
 
 fn write(path: &Path, value: &impl Serialize) -> Result<()> {
-    fs::write(path, serde_json::to_vec(value)?)
+    write_atomically(path, |file| Ok(serde_json::to_writer(file, value)?))
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
