@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use super::report::{Comparison, Element, Finding, Verdict};
 use super::subject::Subject;
-
 use super::{Checker, Mode};
 use crate::Rng;
 
