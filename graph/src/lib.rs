@@ -27,6 +27,7 @@ mod hetero;
 mod layers;
 mod learn;
 pub mod links;
+mod matrix;
 mod network;
 pub mod sampling;
 #[cfg(feature = "formats")]

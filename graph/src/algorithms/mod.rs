@@ -18,12 +18,11 @@ pub use spectral::*;
 pub use structure::*;
 pub use traversal::*;
 
-use crate::data::check_one_node_type;
 use crate::graph::check_exist;
 use crate::{Graph, Result};
 
 /// The graph must have one node type, and these nodes.
 fn check_nodes(graph: &Graph, nodes: &[u32]) -> Result<()> {
-    check_one_node_type(graph)?;
+    graph.check_one_node_type()?;
     check_exist(nodes, graph.nodes())
 }

@@ -5,9 +5,10 @@ use std::iter::repeat_n;
 use backedge_autograd::Tensor;
 use backedge_autograd::sparse::StructureError;
 
+use super::GraphSet;
 use super::set::check_features;
-use super::{GraphSet, rows_of};
 use crate::error::{ensure, refuse};
+use crate::matrix::stack_rows;
 use crate::{Error, Graph, Result};
 
 impl GraphSet {
@@ -54,17 +55,5 @@ fn stack(what: &str, parts: Vec<Option<Tensor>>) -> Result<Option<Tensor>> {
         );
     }
     let parts = Vec::from_iter(parts.into_iter().flatten());
-    if parts.is_empty() {
-        return Ok(None);
-    }
-    let Some(patterns) = parts.iter().map(Tensor::pattern).collect::<Option<Vec<_>>>() else {
-        return Ok(Some(Tensor::cat(&parts, 0)));
-    };
-    let (mut offsets, mut columns) = (vec![0], Vec::new());
-    for rows in patterns.iter().map(|pattern| pattern.csr()) {
-        offsets.extend(rows.offsets()[1..].iter().map(|end| end + columns.len() as i64));
-        columns.extend_from_slice(rows.indices());
-    }
-    let values = Tensor::cat(&Vec::from_iter(parts.iter().map(Tensor::values)), 0);
-    Ok(Some(Tensor::sparse(&rows_of(&offsets, &columns, parts[0].size(1))?.into(), &values)))
+    (!parts.is_empty()).then(|| stack_rows(&parts)).transpose()
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use backedge_autograd::Tensor;
 use backedge_autograd::sparse::Pattern;
 
-use super::rows_of;
+use crate::matrix::csr_of;
 
 /// Which graph each node is in. The nodes of a graph are adjacent, and a graph may have none.
 ///
@@ -36,7 +36,7 @@ impl Membership {
             offsets.push(of_node.len() as i64);
         }
         let nodes = Vec::from_iter(0..of_node.len() as u32);
-        let rows = rows_of(&offsets, &nodes, nodes.len()).expect("each node is in one graph");
+        let rows = csr_of(&offsets, &nodes, nodes.len()).expect("each node is in one graph");
         Self { pattern: rows.into(), of_node: of_node.into() }
     }
 

@@ -9,9 +9,9 @@ use backedge_autograd::sparse::{Csr, Pattern};
 use backedge_autograd::{DType, Device, Element, Rng, Tensor};
 use rand::seq::SliceRandom;
 
-use super::{Membership, rows_of};
-use crate::data::check_one_node_type;
+use super::Membership;
 use crate::error::ensure;
+use crate::matrix::csr_of;
 use crate::{Adjacency, Graph, Result};
 
 /// Graphs with their features, numbered from 0, from which to draw [batches](GraphBatch). Clones
@@ -171,8 +171,7 @@ impl GraphSet {
             let senders = &self.incoming.indices()[entries];
             sources.extend(senders.iter().map(|place| place - old_first + new_first));
         }
-        let rows =
-            rows_of(&offsets, &sources, offsets.len() - 1).expect("no edge leaves its graph");
+        let rows = csr_of(&offsets, &sources, offsets.len() - 1).expect("no edge leaves its graph");
         if self.is_symmetric { Pattern::symmetric(rows) } else { rows.into() }
     }
 
@@ -220,7 +219,7 @@ fn check_size(size: usize) {
 }
 
 pub(super) fn check_features(graph: &Graph, x: &Tensor, edges: Option<&Tensor>) -> Result<()> {
-    check_one_node_type(graph)?;
+    graph.check_one_node_type()?;
     for (count, items, features) in
         [(graph.sources(), "nodes", Some(x)), (graph.edges(), "edges", edges)]
     {

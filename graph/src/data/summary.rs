@@ -3,8 +3,9 @@
 use backedge_autograd::Tensor;
 use serde::Serialize;
 
-use super::{classes_of, non_zeros};
+use super::classes_of;
 use crate::algorithms::UnionFind;
+use crate::matrix::non_zeros;
 use crate::{Graph, NodeData};
 
 /// The size and shape of a data set.

@@ -7,7 +7,6 @@ use backedge_autograd::Device;
 use serde::{Deserialize, Serialize};
 
 use super::{External, Features, Split, Targets};
-use crate::data::check_one_node_type;
 use crate::error::{ensure, refuse};
 use crate::{Error, Graph, Network, NodeData, NodeIds, Result};
 
@@ -145,7 +144,7 @@ impl Problem {
     /// Refuses any length or index that does not fit the graph.
     pub fn check(&self) -> Result<()> {
         let graph = &self.network.graph;
-        check_one_node_type(graph)?;
+        graph.check_one_node_type()?;
         let item = if self.task == Task::Link { "edge".into() } else { self.task.to_string() };
         let (nodes, items) = ((graph.nodes(), "node"), (self.items(), item.as_str()));
         self.check_has_graphs()?;

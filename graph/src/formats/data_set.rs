@@ -3,7 +3,7 @@
 use backedge_autograd::{DType, Device, Tensor};
 
 use super::arcs::Arcs;
-use crate::data::{GraphsSummary, check_one_node_type, classes_of};
+use crate::data::{GraphsSummary, classes_of};
 use crate::error::{ensure, refuse};
 use crate::{Error, Network, NodeData, Result, Summary};
 
@@ -196,7 +196,7 @@ impl TryFrom<DataSet> for NodeData {
             refuse!("it is a set of {count} graphs, but classifying nodes takes one graph");
         }
         let graph = data.network.graph;
-        check_one_node_type(&graph)?;
+        graph.check_one_node_type()?;
         let (mut labels, split) = (data.nodes.classes()?, data.nodes.first_split());
         if data.nodes.labels.is_none() {
             labels.resize(graph.nodes(), -1);

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::Graph;
 use super::sort::{Buckets, Run};
 use crate::Result;
+use crate::matrix::csr_of;
 
 /// Some of a graph's edges.
 pub(crate) struct Batch {
@@ -200,9 +201,7 @@ fn sort_without_reverses<W: Copy + Send + Sync + PartialOrd>(
         }
         offsets.push(indices.len() as i64);
     }
-    let offsets = Array::from_slice(&offsets, &[offsets.len()]);
-    let csr = Csr::new(offsets, Array::from_slice(&indices, &[indices.len()]), all.shape()[1]);
-    Ok((csr.expect("the rows have only lost entries"), weights))
+    Ok((csr_of(&offsets, &indices, all.shape()[1])?, weights))
 }
 
 struct Edges<'a, W> {

@@ -3,10 +3,10 @@
 use std::sync::OnceLock;
 
 use backedge_autograd::Tensor;
-use backedge_autograd::sparse::Csr;
 
 use super::{EdgeOrder, Graph, Kind};
 use crate::Result;
+use crate::matrix::csr_of;
 use crate::sampling::Parent;
 
 /// What a block knows of the graph that it is part of.
@@ -69,8 +69,7 @@ impl Graph {
 
     /// Destination `i` is reached from the sources numbered `sources[offsets[i]..offsets[i + 1]]`.
     pub(crate) fn from_block(offsets: &[i64], sources: &[u32], block: Block) -> Result<Self> {
-        let [offsets, sources] = [Tensor::from(offsets), sources.into()].map(|ids| ids.to_array());
-        let incoming = Csr::new(offsets, sources, block.sources.size(0))?.into();
+        let incoming = csr_of(offsets, sources, block.sources.size(0))?.into();
         Ok(Self::new(incoming, EdgeOrder::Incoming, Kind::Block(block)))
     }
 

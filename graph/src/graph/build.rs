@@ -6,8 +6,8 @@ use backedge_autograd::sparse::{Csr, Pattern, StructureError};
 use backedge_autograd::{DType, Tensor};
 
 use super::{EdgeOrder, Graph, Kind, Nodes, Structure, coo};
-use crate::data::first_non_finite;
 use crate::error::{ensure, refuse};
+use crate::matrix::first_non_finite;
 use crate::{Error, Result};
 
 impl Graph {

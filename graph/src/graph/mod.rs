@@ -39,6 +39,9 @@ pub(crate) use normalise::Scaling;
 pub(crate) use numbering::{Numbering, check_exist};
 pub use transforms::Combine;
 
+use crate::Result;
+use crate::error::ensure;
+
 /// How many nodes a graph has: `n`, or `(sources, destinations)` for edges between two node types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Nodes {
@@ -140,6 +143,16 @@ impl Graph {
             Kind::TwoTypes => true,
             Kind::Block(block) => block.destinations.is_some(),
         }
+    }
+
+    /// Whether the nodes that send are just those that receive.
+    pub(crate) fn has_one_node_type(&self) -> bool {
+        self.sources() == self.destinations() && !self.is_bipartite()
+    }
+
+    pub(crate) fn check_one_node_type(&self) -> Result<()> {
+        ensure!(self.has_one_node_type(), "{self:?} has two node types");
+        Ok(())
     }
 
     /// Whether each edge has its own reverse, whatever their weights.

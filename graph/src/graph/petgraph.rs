@@ -5,7 +5,6 @@ use petgraph::graph::{DiGraph, IndexType, UnGraph};
 
 use super::Graph;
 use crate::Result;
-use crate::data::check_one_node_type;
 use crate::error::ensure;
 
 type WeightedEdge = (u32, u32, f64);
@@ -71,7 +70,7 @@ impl Graph {
     }
 
     fn weighted_edges(&self) -> Result<Vec<WeightedEdge>> {
-        check_one_node_type(self)?;
+        self.check_one_node_type()?;
         let weights = self.weights().map_or_else(|| vec![1.0; self.edges()], |all| all.to_vec());
         Ok(self.to_edges().into_iter().zip(weights).map(|((a, b), w)| (a, b, w)).collect())
     }

@@ -97,7 +97,7 @@ impl GpsConv {
         mode: &mut Mode,
     ) -> Tensor {
         let inputs = x.into();
-        let is_whole = !graph.is_bipartite() && graph.sources() == graph.destinations();
+        let is_whole = graph.has_one_node_type();
         assert!(is_whole, "{NAME}: needs whole graphs of one node type, not {graph:?}");
         let x = inputs.sources(NAME, graph, self.attn.out_proj.inputs()).to_dense();
         let graphs = self.graphs(inputs.members, graph.nodes());

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::preprocessing::Preprocessing;
 use super::{Architecture, Gnn, Output, Predictor};
-use crate::data::first_non_finite;
 use crate::error::{ensure, refuse};
+use crate::matrix::first_non_finite;
 use crate::{Error, Result, Task};
 
 const METADATA_KEY: &str = "backedge";

@@ -8,9 +8,9 @@ use super::lessons::GRAPHS_AT_ONCE;
 use super::preprocessing::Preprocessing;
 use super::sources::Sources;
 use super::{Architecture, Gnn, GnnInput, Output};
-use crate::data::first_non_finite;
 use crate::error::ensure;
 use crate::links::Pairs;
+use crate::matrix::first_non_finite;
 use crate::sampling::Outputs;
 use crate::{Encoder, Problem, Result, Task};
 

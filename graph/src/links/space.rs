@@ -1,6 +1,5 @@
 //! Which pairs of nodes can be links.
 
-use crate::data::check_one_node_type;
 use crate::error::ensure;
 use crate::{Graph, Result};
 
@@ -41,7 +40,7 @@ impl<'a> LinkSpace<'a> {
 
     pub(super) fn check(self) -> Result<()> {
         if !self.graph.is_bipartite() || self.kinds.is_some() {
-            check_one_node_type(self.graph)?;
+            self.graph.check_one_node_type()?;
         }
         let nodes = self.graph.nodes();
         let given = self.kinds.map_or(nodes, <[u8]>::len);

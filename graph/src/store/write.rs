@@ -10,8 +10,8 @@ use backedge_autograd::{DType, Device, Tensor};
 
 use super::Spill;
 use super::layout::{self, ALIGNMENT, CHUNK_BYTES, Contents, Ids, LabelKind, Labels, Place};
-use crate::data::first_non_finite;
 use crate::error::ensure;
+use crate::matrix::first_non_finite;
 use crate::{Error, Features, Graph, NodeData, NodeIds, Problem, Result, Split, Targets};
 
 /// Writes the network, any matrix of features as `dtype`, the targets and the split of a checked

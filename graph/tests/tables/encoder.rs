@@ -169,6 +169,8 @@ fn a_matrix_of_any_size_is_brought_to_one() {
     let gap = Features::from(Tensor::from([[1.0, 2.0], [3.0, f64::NAN]]));
     assert_refused(Encoder::fit(&gap, &[1], true), "feature 1 of row 1 is NaN");
     assert_refused(Encoder::raw(2).encode_rows(&gap, DType::F32), "feature 1 of row 1 is NaN");
+    let huge = Features::from(Tensor::from([[f32::MAX; 2]; 2]));
+    assert!(Encoder::raw(2).encode_rows(&huge, DType::F32).is_ok(), "only their sum is infinite");
     assert_refused(Encoder::raw(3).encode_rows(&gap, DType::F32), "an array of 3 columns");
     assert_refused(Encoder::fit(&gap, &[2], true), "row 2 is not among");
 }

@@ -1,7 +1,6 @@
 //! Degree centrality: a node's edges for each other node (Freeman, "Centrality in social networks:
 //! conceptual clarification", 1978).
 
-use crate::data::check_one_node_type;
 use crate::{Graph, Result};
 
 /// Which of a node's edges count.
@@ -17,7 +16,7 @@ pub enum Degree {
 
 /// Each node's degree divided by `nodes - 1`, or by 1 if it is alone. Weights are ignored.
 pub fn degree_centrality(graph: &Graph, degree: Degree) -> Result<Vec<f64>> {
-    check_one_node_type(graph)?;
+    graph.check_one_node_type()?;
     let incoming = (degree != Degree::Out).then(|| graph.predecessors());
     let outgoing = (degree != Degree::In).then(|| graph.successors());
     let edges =

@@ -8,7 +8,6 @@ use rayon::prelude::*;
 use super::eigen::{Operator, block_width, column_signs, to_unit_scale};
 use super::modes::Undirected;
 use super::{Eigensolver, Laplacian};
-use crate::data::check_one_node_type;
 use crate::error::ensure;
 use crate::{Graph, Result};
 
@@ -42,7 +41,7 @@ pub fn laplacian_encodings(
     width: usize,
     dtype: DType,
 ) -> Result<Tensor> {
-    check_one_node_type(graph)?;
+    graph.check_one_node_type()?;
     let fits = of_node.shape() == [graph.nodes()] && of_node.dtype().is_integer();
     ensure!(fits, "{graph:?} needs an integer for each node, not {}", of_node.summary());
     if graph.nodes() == 0 {

@@ -2,7 +2,6 @@
 //! "Parallel k-core decomposition on multicore platforms", 2017, in its serial form).
 
 use super::simple::{SimpleGraph, preload};
-use crate::data::check_one_node_type;
 use crate::{Graph, Result};
 
 /// How many nodes' lists are fetched together.
@@ -19,7 +18,7 @@ const BATCH: usize = 32;
 /// # Ok::<(), backedge_graph::Error>(())
 /// ```
 pub fn core_numbers(graph: &Graph) -> Result<Vec<u32>> {
-    check_one_node_type(graph)?;
+    graph.check_one_node_type()?;
     let simple = SimpleGraph::new(graph, |node, neighbour| node != neighbour)?;
     let lists = simple.lists();
     let mut remaining = Vec::from_iter(0..graph.nodes() as u32);

@@ -6,7 +6,6 @@ use std::iter::zip;
 
 use super::distinct_successors;
 use crate::algorithms::blocks::{Tables, map_blocks_mut, size};
-use crate::data::check_one_node_type;
 use crate::{Graph, Result};
 
 /// Each node's label after so many iterations.
@@ -24,7 +23,7 @@ use crate::{Graph, Result};
 /// # Ok::<(), backedge_graph::Error>(())
 /// ```
 pub fn label_propagation(graph: &Graph, iterations: usize) -> Result<Vec<u32>> {
-    check_one_node_type(graph)?;
+    graph.check_one_node_type()?;
     let (predecessors, successors) = (graph.predecessors(), distinct_successors(graph));
     let tables = Tables::new(graph.nodes());
     let mut labels = Vec::from_iter(0..graph.nodes() as u32);

@@ -2,7 +2,6 @@
 //! graph algorithms", 1972).
 
 use super::Partition;
-use crate::data::check_one_node_type;
 use crate::{Graph, Result};
 
 const UNSEEN: u32 = 0;
@@ -27,7 +26,7 @@ struct Visit<'a> {
 /// # Ok::<(), backedge_graph::Error>(())
 /// ```
 pub fn strong_components(graph: &Graph) -> Result<Partition> {
-    check_one_node_type(graph)?;
+    graph.check_one_node_type()?;
     // Reversing every edge changes no component, and this is the side that most graphs store.
     let adjacency = graph.predecessors();
     let (mut times, mut labels) = (vec![UNSEEN; graph.nodes()], vec![0; graph.nodes()]);

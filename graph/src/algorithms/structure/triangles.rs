@@ -11,7 +11,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::distinct_successors;
 use super::simple::{SimpleGraph, preload};
 use crate::algorithms::blocks::{Tables, map_blocks};
-use crate::data::check_one_node_type;
 use crate::{Graph, Result};
 
 /// The number of sets of three nodes that are all neighbours. Directions, loops and parallel edges
@@ -103,7 +102,7 @@ fn edges_among_neighbours(graph: &Graph, simple: &SimpleGraph) -> Vec<AtomicU64>
 
 /// Each node's neighbours of greater degree, or of the same degree and a greater number.
 fn upward(graph: &Graph) -> Result<SimpleGraph> {
-    check_one_node_type(graph)?;
+    graph.check_one_node_type()?;
     let (predecessors, successors) = (graph.predecessors(), distinct_successors(graph));
     let degree = |node| predecessors.degree(node) + successors.map_or(0, |side| side.degree(node));
     // Degrees need only be roughly in order, and a byte each keeps them in the cache.

@@ -9,7 +9,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Partition, distinct_successors};
 use crate::algorithms::blocks::map_blocks;
-use crate::data::check_one_node_type;
 use crate::{Graph, Result};
 
 const FIRST_EDGES: usize = 2;
@@ -25,7 +24,7 @@ const SAMPLED_NODES: usize = 64;
 /// # Ok::<(), backedge_graph::Error>(())
 /// ```
 pub fn weak_components(graph: &Graph) -> Result<Partition> {
-    check_one_node_type(graph)?;
+    graph.check_one_node_type()?;
     let (predecessors, successors) = (graph.predecessors(), distinct_successors(graph));
     let trees = SharedTrees((0..graph.nodes() as u32).map(AtomicU32::new).collect());
     map_blocks(graph, |nodes| {

@@ -5,10 +5,10 @@ use backedge_autograd::{DType, Tensor};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::matrix::is_mostly_zero;
 use super::rule::{MAX_CATEGORIES, Rule, Unit};
 use crate::dataset::{Cell, Column, Kind, Table, some_of};
 use crate::error::{ensure, refuse};
+use crate::matrix::is_mostly_zero;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

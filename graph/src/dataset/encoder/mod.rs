@@ -1,19 +1,19 @@
 //! From raw features to a model's input.
 
 mod columns;
-mod matrix;
+
 mod one_hot;
 mod rule;
 mod scaling;
 
-use backedge_autograd::{DType, Tensor};
+use backedge_autograd::{DType, Device, Tensor};
 use columns::Columns;
 pub use scaling::Scaling;
 use serde::{Deserialize, Serialize};
 
 use super::Features;
-use crate::data::{first_non_finite, place};
 use crate::error::{ensure, refuse};
+use crate::matrix::{check_finite, first_non_finite, in_cheaper_form, place};
 use crate::{Graph, NodeData, NodeIds, Result};
 
 /// Higher degrees are not told apart.
@@ -71,10 +71,9 @@ impl Encoder {
         ensure!(encoder.width() > 0, "the training rows have no features");
         encoder.check()?;
         if scale && !is_scaled {
-            if let Features::Matrix(x) = features {
-                matrix::check_finite(x)?;
-            }
-            let x = encoder.unscaled(&features.select(training_rows))?;
+            // Only a fault needs the other rows, to be named by its place among them all.
+            let x = (encoder.unscaled(&features.select(training_rows)))
+                .map_err(|fault| encoder.unscaled(features).err().unwrap_or(fault))?;
             let are_words = matches!(features, Features::Lists(_));
             encoder.scaling = Scaling::fit(&if are_words { x.to_sparse() } else { x });
             ensure!(encoder.check().is_ok(), "the features are too large to be scaled");
@@ -206,8 +205,8 @@ impl Encoder {
     fn unscaled(&self, features: &Features) -> Result<Tensor> {
         let wanted = match (&self.input, features) {
             (Input::Matrix(width), Features::Matrix(x)) if x.rank() == 2 && x.size(1) == *width => {
-                matrix::check_finite(x)?;
-                return Ok(matrix::compact(x));
+                check_finite(x, "row")?;
+                return Ok(compact(x));
             }
             (Input::Table(columns), Features::Table(table)) => return columns.encode(table),
             (Input::Lists(vocabulary), Features::Lists(lists)) => {
@@ -234,4 +233,11 @@ impl Encoder {
         }
         Ok(encoded)
     }
+}
+
+/// As floats on the CPU, and sparse if that is much cheaper.
+fn compact(x: &Tensor) -> Tensor {
+    let is_wide = matches!(x.dtype(), DType::F64 | DType::I64 | DType::I32 | DType::U32);
+    let floats = x.detach().to(Device::Cpu).cast(if is_wide { DType::F64 } else { DType::F32 });
+    in_cheaper_form(&floats.coalesce())
 }

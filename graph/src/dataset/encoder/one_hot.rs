@@ -3,7 +3,7 @@
 use backedge_autograd::{DType, Tensor};
 use foldhash::HashSet;
 
-use super::matrix::is_mostly_zero;
+use crate::matrix::is_mostly_zero;
 use crate::{Graph, IdLists, NodeIds};
 
 /// The ids in `rows`, in rising order.

@@ -22,8 +22,8 @@ pub use options::TableOptions;
 use super::names::extension;
 use super::read::{self, Extent};
 use super::{DataSet, ReadOptions, npz};
-use crate::data::check_finite;
 use crate::error::ensure;
+use crate::matrix::check_finite;
 use crate::store::Spill;
 use crate::{Error, Features, Problem, Result, Store, Task};
 
@@ -63,7 +63,7 @@ impl Problem {
         };
         let problem = published::problem(data, task, tables).map_err(located)?;
         if let (Features::Matrix(x), None) = (&problem.features, &tables.features) {
-            check_finite(x).map_err(located)?;
+            check_finite(x, "node").map_err(located)?;
         }
         let (split, kinds) = (split.or(problem.split), kinds.or(problem.kinds));
         Self { split, times, kinds, ..problem }.with_tables(tables, None)

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::data::check_one_node_type;
 use crate::error::ensure;
 use crate::graph::{EdgeOrder, Kind};
 use crate::{Graph, Nodes, Result};
@@ -53,7 +52,7 @@ impl Graph {
 
     /// Without the edges from a node to itself.
     pub fn without_loops(&self) -> Result<Self> {
-        check_one_node_type(self)?;
+        self.check_one_node_type()?;
         if (0..self.nodes() as u32).all(|node| !self.has_loop(node)) {
             return Ok(self.clone());
         }
@@ -63,7 +62,7 @@ impl Graph {
     /// With a loop on each node that has none, after the other edges. The new loops have this
     /// `weight` if the graph has weights.
     pub fn with_loops(&self, weight: f64) -> Result<Self> {
-        check_one_node_type(self)?;
+        self.check_one_node_type()?;
         ensure!(weight.is_finite(), "a loop cannot have the weight {weight}");
         let mut edges = self.to_edges();
         let bare = (0..self.nodes() as u32).filter(|&node| !self.has_loop(node));
@@ -79,9 +78,9 @@ impl Graph {
 
     /// What a graph made from this one has. A block's sources and destinations become two types.
     pub(crate) fn node_counts(&self) -> Nodes {
-        match self.is_bipartite() || self.sources() != self.destinations() {
-            true => Nodes::TwoTypes(self.sources(), self.destinations()),
-            false => Nodes::OneType(self.nodes()),
+        match self.has_one_node_type() {
+            true => Nodes::OneType(self.nodes()),
+            false => Nodes::TwoTypes(self.sources(), self.destinations()),
         }
     }
 }

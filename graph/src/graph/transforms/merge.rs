@@ -3,7 +3,6 @@
 use backedge_autograd::sparse::{Csr, Pattern};
 use backedge_autograd::{DType, Tensor};
 
-use crate::data::check_one_node_type;
 use crate::error::ensure;
 use crate::graph::{EdgeOrder, Kind};
 use crate::{Graph, Nodes, Result};
@@ -55,7 +54,7 @@ impl Graph {
     /// # Ok::<(), backedge_graph::Error>(())
     /// ```
     pub fn symmetrise(&self, combine: Combine) -> Result<Self> {
-        check_one_node_type(self)?;
+        self.check_one_node_type()?;
         let (lower, higher) = self.renamed_ends(|a, b| (a.min(b), a.max(b)));
         let weights = self.incoming_weights();
         Self::merged_coo(self.nodes(), &lower, &higher, weights, combine)?.mirrored()
@@ -67,7 +66,7 @@ impl Graph {
     /// An edge's weight is the sum of those that it stands for, or their number, as `F64`, if there
     /// are no weights. The edges inside a cluster become its loop.
     pub fn coarsen(&self, clusters: &[u32]) -> Result<Self> {
-        check_one_node_type(self)?;
+        self.check_one_node_type()?;
         let (nodes, given) = (self.nodes(), clusters.len());
         ensure!(given == nodes, "{nodes} nodes need as many clusters, not {given}");
         let count = clusters.iter().max().map_or(0, |&last| last as usize + 1);

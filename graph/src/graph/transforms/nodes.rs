@@ -1,6 +1,5 @@
 //! Choosing and renumbering nodes.
 
-use crate::data::check_one_node_type;
 use crate::error::ensure;
 use crate::graph::Numbering;
 use crate::{Graph, Result};
@@ -17,7 +16,7 @@ impl Graph {
     /// # Ok::<(), backedge_graph::Error>(())
     /// ```
     pub fn subgraph(&self, nodes: &[u32]) -> Result<Self> {
-        check_one_node_type(self)?;
+        self.check_one_node_type()?;
         let (positions, incoming) = (Numbering::of(nodes, self.nodes())?, self.predecessors());
         let (mut offsets, mut sources, mut entries) = (vec![0], Vec::new(), Vec::new());
         for &node in nodes {
@@ -35,7 +34,7 @@ impl Graph {
 
     /// With node `i` renamed `names[i]`, which must be a permutation. The edges keep their order.
     pub fn relabel(&self, names: &[u32]) -> Result<Self> {
-        check_one_node_type(self)?;
+        self.check_one_node_type()?;
         let (nodes, given) = (self.nodes(), names.len());
         ensure!(given == nodes, "{nodes} nodes need as many new names, not {given}");
         Numbering::of(names, nodes)?;

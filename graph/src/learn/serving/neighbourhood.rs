@@ -3,6 +3,7 @@
 use backedge_autograd::{Device, Tensor};
 use foldhash::HashMap;
 
+use crate::matrix::stack_rows;
 use crate::{Gnn, GnnInput, Graph, ModelKind, Result};
 
 /// A graph with its preprocessed features, on the CPU.
@@ -125,11 +126,12 @@ impl Base {
         let graphs =
             within.iter().rev().map(|&count| Ok(graph.block(&Vec::from_iter(0..count as u32))?.0));
         let node_rows = Vec::from_iter(reached.nodes.iter().map(|&node| node as usize));
+        let edge_features = (self.edge_features.as_ref())
+            .map(|old| rows_of_both(old, added.edge_features.as_ref(), &edge_rows));
         let input = GnnInput {
-            x: rows_of_both(&self.x, added.x.as_ref(), &node_rows).to(device),
+            x: rows_of_both(&self.x, added.x.as_ref(), &node_rows)?.to(device),
             graphs: graphs.collect::<Result<_>>()?,
-            edge_features: (self.edge_features.as_ref())
-                .map(|old| rows_of_both(old, added.edge_features.as_ref(), &edge_rows).to(device)),
+            edge_features: edge_features.transpose()?.map(|features| features.to(device)),
             members: None,
         };
         Ok((input, rows))
@@ -177,30 +179,18 @@ impl Reached {
 }
 
 /// `rows` of the matrix that has `new` below `old`, without making that.
-fn rows_of_both(old: &Tensor, new: Option<&Tensor>, rows: &[usize]) -> Tensor {
+fn rows_of_both(old: &Tensor, new: Option<&Tensor>, rows: &[usize]) -> Result<Tensor> {
     let indices = |rows: &mut dyn Iterator<Item = usize>| {
         Tensor::from(Vec::from_iter(rows.map(|row| row as i64)))
     };
     let count = old.size(0);
     let picked = old.rows(&indices(&mut rows.iter().copied().filter(|&row| row < count)));
-    let Some(new) = new else { return picked };
+    let Some(new) = new else { return Ok(picked) };
     let (mut next, first_new) = (0.., picked.size(0));
     let place = |&row: &usize| match row.checked_sub(count) {
         Some(row) => first_new + row,
         None => next.next().expect("it never ends"),
     };
-    stacked(&picked, new).rows(&indices(&mut rows.iter().map(place)))
-}
-
-/// Sparse if `top` is.
-fn stacked(top: &Tensor, bottom: &Tensor) -> Tensor {
-    if !top.is_sparse() {
-        return Tensor::cat(&[top.clone(), bottom.to_dense()], 0);
-    }
-    let ((mut rows, mut columns, values), lower) = (top.to_coo(), bottom.to_sparse().to_coo());
-    rows.extend(lower.0.iter().map(|row| row + top.size(0) as u32));
-    columns.extend(lower.1);
-    let shape = [top.size(0) + bottom.size(0), top.size(1)];
-    Tensor::sparse_coo(shape, &rows, &columns, &Tensor::cat(&[values, lower.2], 0))
-        .expect("both are valid, and equally wide")
+    let new = if picked.is_sparse() { new.to_sparse() } else { new.to_dense() };
+    Ok(stack_rows(&[picked, new])?.rows(&indices(&mut rows.iter().map(place))))
 }

@@ -13,8 +13,8 @@ use backedge_autograd::{DType, Device, Pointwise, Tensor};
 pub(super) use iteration::block_width;
 pub(super) use operator::Operator;
 
-use crate::data::first_non_finite;
 use crate::error::{ensure, refuse};
+use crate::matrix::first_non_finite;
 use crate::{Error, Result};
 
 /// Rounding alone leaves residuals not far below this.
