@@ -32,10 +32,8 @@ impl GraphSet {
         }
         let count = x.len();
         let Some(x) = stack("node features", x)? else { refuse!("there are no graphs") };
-        let mut union = Graph::from_edges(of_node.len(), edges)?;
-        if let Some(weights) = stack("edge weights", weights)? {
-            union = union.with_weights(weights)?;
-        }
+        let union = Graph::from_edges(of_node.len(), edges)?
+            .weighted_by(stack("edge weights", weights)?)?;
         Self::new(&union, &of_node, count, &x, stack("edge features", edge_features)?.as_ref())
     }
 }

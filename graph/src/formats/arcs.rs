@@ -130,11 +130,8 @@ impl Arcs {
     }
 
     pub fn into_graph(self, nodes: impl Into<Nodes>) -> Result<Graph> {
-        let graph = Graph::from_coo(nodes, &self.sources, &self.destinations)?;
-        match self.weights {
-            Some(weights) => graph.with_weights(Tensor::from(weights)),
-            None => Ok(graph),
-        }
+        Graph::from_coo(nodes, &self.sources, &self.destinations)?
+            .weighted_by(self.weights.map(Tensor::from))
     }
 
     /// With ids from 1, as most text formats have them.

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use backedge_autograd::kernels::{Array, gather};
 use backedge_autograd::sparse::Csr;
-use backedge_autograd::{DType, Device, Tensor, no_grad};
+use backedge_autograd::{DType, Device, no_grad};
 
 use super::Graph;
 
@@ -126,17 +126,6 @@ impl Graph {
             Some(EntryWeights::Double(weights)) => bounds(weights),
             None => [1.0; 2],
         })
-    }
-
-    /// The edges at these entries of [`Self::predecessors`].
-    pub(crate) fn predecessor_edges(&self, entries: &Tensor) -> Tensor {
-        self.edge_order().map_or_else(|| entries.clone(), |order| order.rows(entries))
-    }
-
-    /// The edges at these entries of [`Self::successors`].
-    pub(crate) fn successor_edges(&self, entries: &Tensor) -> Tensor {
-        let order = Tensor::from(self.incoming().transposed_order().clone());
-        self.predecessor_edges(&order.rows(entries))
     }
 
     fn incoming_entry_weights(&self) -> Option<&Array> {

@@ -92,7 +92,7 @@ impl Graph {
             return None;
         };
         let entries = || Vec::from_iter(entries.iter().map(|&entry| entry as i64));
-        Some(edges.get_or_init(|| parent.edges_at(entries().into())))
+        Some(edges.get_or_init(|| parent.predecessor_edges(entries().into())))
     }
 
     /// A matrix over [`Self::messages`], with each sampled edge counted for all that it stands for.

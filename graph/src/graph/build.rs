@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use backedge_autograd::sparse::{Csr, Pattern, StructureError};
-use backedge_autograd::{DType, Tensor};
+use backedge_autograd::{DType, Device, Tensor};
 
 use super::{EdgeOrder, Graph, Kind, Nodes, Structure, coo};
 use crate::error::{ensure, refuse};
@@ -129,6 +129,14 @@ impl Graph {
         })
     }
 
+    /// This graph, with the weights if there are any.
+    pub(crate) fn weighted_by(self, weights: Option<Tensor>) -> Result<Self> {
+        match weights {
+            Some(weights) => self.with_weights(weights),
+            None => Ok(self),
+        }
+    }
+
     /// The same edges in the same order and memory, among more nodes of one type.
     #[cfg(feature = "formats")]
     pub(crate) fn with_nodes(&self, nodes: usize) -> Result<Self> {
@@ -184,13 +192,13 @@ fn node_ids(ids: &Tensor, nodes: usize) -> Result<Tensor> {
     let fits = ids.dtype().is_integer() && ids.rank() == 1;
     ensure!(fits, "node ids must be a vector of integers, not {}", ids.summary());
     if ids.dtype() != DType::U32 {
-        let wide = ids.cast(DType::I64).to(backedge_autograd::Device::Cpu).to_array().contiguous();
+        let wide = ids.cast(DType::I64).to(Device::Cpu).to_array().contiguous();
         let mut ids = wide.as_slice::<i64>().iter().copied().enumerate();
         if let Some((edge, node)) = ids.find(|&(_, node)| u32::try_from(node).is_err()) {
             return Err(Error::NoSuchNode { edge, node, nodes });
         }
     }
-    Ok(ids.cast(DType::U32).to(backedge_autograd::Device::Cpu).to_array().contiguous().into())
+    Ok(ids.cast(DType::U32).to(Device::Cpu).to_array().contiguous().into())
 }
 
 impl From<StructureError> for Error {

@@ -1,8 +1,6 @@
 //! Indices that depend only on a graph's structure. A GPU keeps its copy, so that a step with
 //! learned edge weights needs nothing from the host.
 
-use std::sync::{Mutex, PoisonError};
-
 use backedge_autograd::{DType, Device, Tensor};
 
 use super::{Graph, Incidence};
@@ -31,9 +29,6 @@ pub(super) enum Lookup {
     },
 }
 
-#[derive(Default)]
-pub(super) struct Lookups(Mutex<Vec<(Lookup, Tensor)>>);
-
 impl Graph {
     /// The rows of `values` at `indices`, which must be those that `lookup` stands for.
     #[track_caller]
@@ -56,12 +51,6 @@ impl Graph {
         device: Device,
         make: impl FnOnce() -> Tensor,
     ) -> Tensor {
-        let kept = || self.structure.lookups.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let found = kept().iter().find(|(key, x)| *key == lookup && x.device() == device).cloned();
-        let (_, value) = found.unwrap_or_else(|| {
-            let moved = (lookup, make().to(device));
-            kept().push_mut(moved).clone()
-        });
-        value
+        self.structure.lookups.get((lookup, device), || make().to(device))
     }
 }

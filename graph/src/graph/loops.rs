@@ -1,12 +1,33 @@
 //! The graph with exactly one self-loop on each node, as GCN and GAT see it.
 
-use backedge_autograd::DType;
-use backedge_autograd::Tensor;
 use backedge_autograd::kernels::Array;
 use backedge_autograd::sparse::{Csr, Pattern};
+use backedge_autograd::{DType, Tensor};
 
 use super::export::edge_index;
 use super::{Graph, Lookup};
+
+/// The weight into a node that has exactly one loop. As in PyG, that loop has the weight of the last
+/// one that it was given, or else 1.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Inflow {
+    from_others: f64,
+    pub loop_weight: f64,
+}
+
+impl Inflow {
+    /// Before any edge is added.
+    pub const ISOLATED: Self = Self { from_others: 0.0, loop_weight: 1.0 };
+
+    #[inline]
+    pub fn add(&mut self, is_loop: bool, weight: f64) {
+        if is_loop { self.loop_weight = weight } else { self.from_others += weight }
+    }
+
+    pub fn total(self) -> f64 {
+        self.from_others + self.loop_weight
+    }
+}
 
 impl Graph {
     /// [`Self::incoming`]; with `loops`, any self-loops are replaced by one on each destination.
@@ -32,8 +53,7 @@ impl Graph {
         })
     }
 
-    /// The weight of each of [`Self::messages`]. As in PyG, a node's loop has the weight of the
-    /// last one it was given, or else 1.
+    /// The weight of each of [`Self::messages`].
     pub(super) fn message_weights(&self, loops: bool) -> Option<Tensor> {
         if !loops || self.is_bipartite() {
             return self.incoming_weights();
@@ -50,7 +70,8 @@ impl Graph {
         Some(self.look_up(&Tensor::cat(&[weights, of_loops], 0), Lookup::EdgesOrLoop, places))
     }
 
-    /// The weight of each destination's loop, from the `weights` of the edges here.
+    /// Each destination's [`Inflow::loop_weight`], looked up in the `weights` of the edges here, so
+    /// that gradients reach those.
     pub(super) fn loop_weights(&self, weights: &Tensor) -> Tensor {
         let places = || {
             let (csr, ids) = (self.incoming().csr(), self.edge_ids());

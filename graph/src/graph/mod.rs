@@ -11,8 +11,10 @@ mod export;
 mod incidence;
 mod lookups;
 mod loops;
+mod memo;
 mod normalise;
 mod numbering;
+mod order;
 #[cfg(feature = "petgraph")]
 mod petgraph;
 mod sort;
@@ -27,16 +29,18 @@ use std::sync::{Arc, OnceLock};
 
 pub use adjacency::Adjacency;
 pub(crate) use adjacency::EntryWeights;
-use backedge_autograd::Tensor;
-use backedge_autograd::kernels::Array;
 use backedge_autograd::sparse::{Csr, Pattern};
+use backedge_autograd::{Device, Tensor};
 #[cfg(feature = "formats")]
 pub(crate) use batches::{Batch, groups};
 pub(crate) use block::{Block, Degrees, Origin};
 pub(crate) use incidence::Incidence;
 use lookups::Lookup;
+pub(crate) use loops::Inflow;
+use memo::Memo;
 pub(crate) use normalise::Scaling;
 pub(crate) use numbering::{Numbering, check_exist};
+use order::EdgeOrder;
 pub use transforms::Combine;
 
 use crate::Result;
@@ -93,18 +97,7 @@ struct Structure {
     kind: Kind,
     types: edge_types::EdgeTypes,
     with_loops: OnceLock<Pattern>,
-    lookups: lookups::Lookups,
-}
-
-/// The order in which the edges were given.
-#[derive(Clone)]
-enum EdgeOrder {
-    Incoming,
-    Outgoing,
-    /// For each incoming entry, its edge.
-    Listed(Array),
-    /// For each outgoing entry, its edge.
-    ListedOutgoing(Array),
+    lookups: Memo<(Lookup, Device)>,
 }
 
 #[allow(clippy::large_enum_variant, reason = "a graph has one, behind an `Arc`")]
@@ -199,67 +192,6 @@ impl Graph {
     /// The number of edges out of each source.
     pub fn out_degrees(&self) -> Vec<usize> {
         row_lengths(self.incoming().t().csr())
-    }
-
-    /// Values given for each edge, in the order of [`Self::incoming`].
-    #[track_caller]
-    pub fn to_incoming_order(&self, values: &Tensor) -> Tensor {
-        let edges = self.edges();
-        assert!(
-            values.shape().first() == Some(&edges),
-            "{} is not for {edges} edges",
-            values.summary()
-        );
-        match self.structure.order {
-            EdgeOrder::Incoming => values.clone(),
-            _ => self.look_up(values, Lookup::Edges, || self.edge_order().expect("there is one")),
-        }
-    }
-
-    /// The inverse of [`Self::to_incoming_order`].
-    #[track_caller]
-    pub(crate) fn to_given_order(&self, values: &Tensor) -> Tensor {
-        let entries = || {
-            let mut entries = vec![0i64; self.edges()];
-            (0..).zip(self.edge_ids()).for_each(|(entry, edge)| entries[edge as usize] = entry);
-            entries.into()
-        };
-        match self.structure.order {
-            EdgeOrder::Incoming => values.clone(),
-            _ => self.look_up(values, Lookup::Entries, entries),
-        }
-    }
-
-    /// For each entry of [`Self::incoming`], its edge; `None` if the two orders are the same.
-    fn edge_order(&self) -> Option<Tensor> {
-        match &self.structure.order {
-            EdgeOrder::Incoming => None,
-            EdgeOrder::Outgoing => Some(self.outgoing_entries()),
-            EdgeOrder::Listed(order) => Some(order.clone().into()),
-            EdgeOrder::ListedOutgoing(order) => {
-                Some(Tensor::from(order.clone()).rows(&self.outgoing_entries()))
-            }
-        }
-    }
-
-    /// The edges at some entries of [`Self::incoming`], in time that grows only with their number.
-    fn edges_at(&self, entries: Tensor) -> Tensor {
-        match &self.structure.order {
-            EdgeOrder::ListedOutgoing(order) => {
-                Tensor::from(order.clone()).rows(&self.outgoing_entries().rows(&entries))
-            }
-            _ => self.edge_order().map(|order| order.rows(&entries)).unwrap_or(entries),
-        }
-    }
-
-    /// For each entry of [`Self::incoming`], its position in the transpose.
-    fn outgoing_entries(&self) -> Tensor {
-        self.incoming().t().transposed_order().clone().into()
-    }
-
-    /// For each entry of [`Self::incoming`], its edge.
-    pub(crate) fn edge_ids(&self) -> Vec<i64> {
-        self.to_incoming_order(&Tensor::arange(self.edges())).to_vec()
     }
 }
 

@@ -1,11 +1,10 @@
 //! The sparse matrices that layers multiply by, kept on the graph so that none can be stale.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use backedge_autograd::kernels::sparse::mean_values;
+use backedge_autograd::sparse::Pattern;
 use backedge_autograd::{DType, Device, Pointwise, Tensor};
 
-use super::{Block, Graph, Lookup, Origin};
+use super::{Block, Graph, Lookup, Memo, Origin};
 
 /// How messages are scaled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,14 +36,8 @@ enum Entry {
 
 #[derive(Default)]
 pub(super) struct Cache {
-    matrices: Mutex<Vec<(Entry, Tensor)>>,
+    matrices: Memo<(Entry, DType)>,
     pub weights: super::adjacency::WeightCache,
-}
-
-impl Cache {
-    fn entries(&self) -> MutexGuard<'_, Vec<(Entry, Tensor)>> {
-        self.matrices.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Graph {
@@ -53,10 +46,7 @@ impl Graph {
     pub(crate) fn aggregator(&self, scaling: Scaling, dtype: DType, device: Device) -> Tensor {
         assert!(dtype.is_float(), "a graph cannot aggregate {dtype} values");
         let matrix = || match scaling {
-            Scaling::Sum => {
-                let ones = Tensor::sparse(self.incoming(), &stored_ones(self.edges(), dtype));
-                self.estimating(ones, false)
-            }
+            Scaling::Sum => self.estimating(filled(self.incoming(), None, dtype), false),
             Scaling::Mean => {
                 Tensor::sparse(self.incoming(), &mean_values(self.incoming().csr(), dtype).into())
             }
@@ -69,16 +59,16 @@ impl Graph {
     }
 
     fn weighted(&self, loops: bool, dtype: DType) -> Tensor {
-        let pattern = self.messages(loops);
-        let weights = self.message_weights(loops).map(|weights| weights.cast(dtype));
-        Tensor::sparse(pattern, &weights.unwrap_or_else(|| stored_ones(pattern.entries(), dtype)))
+        filled(self.messages(loops), self.message_weights(loops), dtype)
     }
 
     fn symmetric(&self, loops: bool, dtype: DType) -> Tensor {
         let pattern = self.messages(loops);
-        let receiving = self.degree_factors(loops, dtype);
+        let weights = self.message_weights(loops).map(|weights| weights.cast(dtype));
+        let weighted = || filled(pattern, weights.clone(), dtype);
+        let receiving = self.degree_factors(loops, dtype, &weighted);
         let sending = match self.is_bipartite() {
-            true => self.sending_factors(dtype),
+            true => self.sending_factors(dtype, &weighted),
             false => receiving.clone(),
         };
         let mut values = self.look_up(&receiving, Lookup::Destinations { loops }, || {
@@ -86,21 +76,24 @@ impl Graph {
         });
         values *= self
             .look_up(&sending, Lookup::Sources { loops }, || pattern.csr().entry_columns().into());
-        if let Some(weights) = self.message_weights(loops) {
-            values *= weights.cast(dtype);
+        if let Some(weights) = weights {
+            values *= weights;
         }
         Tensor::sparse(pattern, &values)
     }
 
     /// One over the square root of each node's weighted in-degree; in a block, that of its parent.
-    fn degree_factors(&self, loops: bool, dtype: DType) -> Tensor {
+    /// `weighted` gives [`Self::weighted`], for which the caller may have the weights at hand.
+    fn degree_factors(&self, loops: bool, dtype: DType, weighted: &dyn Fn() -> Tensor) -> Tensor {
         self.cached(Entry::DegreeFactors { loops }, dtype, || {
             let Some(Block { origin, sources, destinations, .. }) = self.as_block() else {
-                return row_factors(&self.weighted(loops, dtype));
+                return row_factors(&weighted());
             };
             let nodes = destinations.as_ref().unwrap_or(sources);
             match origin {
-                Origin::InMemory { parent, .. } => parent.degree_factors(loops, dtype).rows(nodes),
+                Origin::InMemory { parent, .. } => parent
+                    .degree_factors(loops, dtype, &|| parent.weighted(loops, dtype))
+                    .rows(nodes),
                 Origin::Elsewhere { degrees: Some(degrees), .. } => {
                     inverse_roots(degrees.totals[usize::from(loops)].rows(nodes).cast(dtype))
                 }
@@ -112,10 +105,12 @@ impl Graph {
     }
 
     /// Likewise of each source's weighted out-degree, between two node types.
-    fn sending_factors(&self, dtype: DType) -> Tensor {
+    fn sending_factors(&self, dtype: DType, weighted: &dyn Fn() -> Tensor) -> Tensor {
         self.cached(Entry::SendingFactors, dtype, || match self.parent().zip(self.as_block()) {
-            Some((parent, block)) => parent.sending_factors(dtype).rows(&block.sources),
-            None => row_factors(&self.weighted(false, dtype).t()),
+            Some((parent, block)) => parent
+                .sending_factors(dtype, &|| parent.weighted(false, dtype))
+                .rows(&block.sources),
+            None => row_factors(&weighted().t()),
         })
     }
 
@@ -138,13 +133,7 @@ impl Graph {
         if !ignores_weights && self.has_tracked_weights() {
             return compute();
         }
-        let is_wanted = |(key, value): &&(Entry, Tensor)| *key == entry && value.dtype() == dtype;
-        if let Some((_, value)) = self.cache.entries().iter().find(is_wanted) {
-            return value.clone();
-        }
-        let value = compute();
-        self.cache.entries().push((entry, value.clone()));
-        value
+        self.cache.matrices.get((entry, dtype), compute)
     }
 
     fn has_tracked_weights(&self) -> bool {
@@ -153,6 +142,12 @@ impl Graph {
             None => self.weights.as_ref().is_some_and(Tensor::is_tracked),
         }
     }
+}
+
+/// The matrix of these weights, or else of ones.
+fn filled(pattern: &Pattern, weights: Option<Tensor>, dtype: DType) -> Tensor {
+    let ones = || stored_ones(pattern.entries(), dtype);
+    Tensor::sparse(pattern, &weights.map_or_else(ones, |weights| weights.cast(dtype)))
 }
 
 /// One over the square root of each row's sum, or 0 where that is 0.

@@ -38,11 +38,8 @@ impl HeteroGraph {
             types.extend(repeat_n(edge_type, own.len()));
             edges.extend(own.into_iter().map(|(a, b)| (from + a, to + b)));
         }
-        let mut graph = Graph::from_edges(count, edges)?.with_edge_types(&types)?;
-        if let Some(weights) = self.joined_weights() {
-            graph = graph.with_weights(weights)?;
-        }
-        Ok(Homogeneous { graph, nodes })
+        let graph = Graph::from_edges(count, edges)?.with_edge_types(&types)?;
+        Ok(Homogeneous { graph: graph.weighted_by(self.joined_weights())?, nodes })
     }
 
     /// In the type, and on the device, of the first relation's that has any.

@@ -34,11 +34,7 @@ impl Network {
         let (sources, mut destinations) = self.graph.to_coo();
         destinations.iter_mut().for_each(|node| *node += self.graph.sources() as u32);
         let graph = Graph::from_coo(self.graph.nodes(), &sources, &destinations)
-            .and_then(|graph| {
-                self.graph
-                    .weights()
-                    .map_or(Ok(graph.clone()), |weights| graph.with_weights(weights))
-            })
+            .and_then(|graph| graph.weighted_by(self.graph.weights()))
             .expect("the nodes of both types fit in a `u32`");
         Cow::Owned(Self { graph, ..self.clone() })
     }

@@ -9,7 +9,7 @@ use backedge_autograd::Tensor;
 use super::EdgeSource;
 use super::draw::Lists;
 use crate::error::{ensure, refuse};
-use crate::graph::{Block, Degrees, Numbering, Origin};
+use crate::graph::{Block, Degrees, Inflow, Numbering, Origin};
 use crate::{Graph, Nodes, Result};
 
 /// A pass over the graph holds this many edges at once, or one node's if those are more.
@@ -70,17 +70,17 @@ impl Parent {
             let lists = Lists::whole(&self, nodes)?;
             let weights = self.weights_at(&lists.entries)?;
             for (&node, span) in nodes.iter().zip(lists.spans()) {
-                let (mut all, mut others, mut own) = (0.0, 0.0, 1.0);
+                let (mut all, mut inflow) = (0.0, Inflow::ISOLATED);
                 for edge in span {
                     let weight = weights.as_ref().map_or(1.0, |weights| weights[edge]);
                     ensure!(weight >= 0.0, "an edge into node {node} has the weight {weight}");
                     all += weight;
-                    if lists.sources[edge] == node { own = weight } else { others += weight }
+                    inflow.add(lists.sources[edge] == node, weight);
                 }
                 given.push(all);
-                looped.push(others + own);
+                looped.push(inflow.total());
                 if let Some(loops) = &mut loops {
-                    loops.push(own);
+                    loops.push(inflow.loop_weight);
                 }
             }
             Ok(())

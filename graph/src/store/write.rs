@@ -200,8 +200,7 @@ fn with_sorted_rows(graph: &Graph) -> Result<Graph> {
         return Ok(graph.clone());
     }
     let (sources, destinations) = graph.to_coo();
-    let sorted = Graph::from_coo(graph.nodes(), &sources, &destinations)?;
-    graph.weights().map_or(Ok(sorted.clone()), |weights| sorted.with_weights(weights))
+    Graph::from_coo(graph.nodes(), &sources, &destinations)?.weighted_by(graph.weights())
 }
 
 fn dense_rows(array: &Tensor, first: usize, count: usize) -> Tensor {

@@ -97,13 +97,11 @@ impl KHop {
         }
         let entries = Tensor::from(entries);
         let (sources, destinations, edges) = match self.direction {
-            Direction::Outgoing => (near_ends, far_ends, graph.successor_edges(&entries)),
-            Direction::Incoming => (far_ends, near_ends, graph.predecessor_edges(&entries)),
+            Direction::Outgoing => (near_ends, far_ends, graph.successor_edges(entries)),
+            Direction::Incoming => (far_ends, near_ends, graph.predecessor_edges(entries)),
         };
-        let mut part = Graph::from_coo(found.nodes.len(), &sources, &destinations)?;
-        if let Some(weights) = graph.weights() {
-            part = part.with_weights(weights.rows(&edges))?;
-        }
+        let part = Graph::from_coo(found.nodes.len(), &sources, &destinations)?
+            .weighted_by(graph.weights().map(|weights| weights.rows(&edges)))?;
         let edges = edges.to_vec::<i64>().into_iter().map(|edge| edge as usize).collect();
         Ok(Subgraph { graph: part, neighbourhood: found, edges })
     }

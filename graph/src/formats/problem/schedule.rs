@@ -10,7 +10,7 @@ use crate::formats::edge_list::EdgeRows;
 use crate::formats::edge_list::fields::{self, Cause, shown};
 use crate::formats::edge_list::header::simplified;
 use crate::formats::read::is_edge_list;
-use crate::{DataSet, Graph, Problem, ReadOptions, Result, Split};
+use crate::{DataSet, Problem, ReadOptions, Result, Split};
 
 const PARTS: [&[&str]; 3] =
     [&["train", "training"], &["val", "valid", "validation", "dev"], &["test", "testing"]];
@@ -108,8 +108,7 @@ pub(super) fn of_edges(
         of_times.map(|rows| rows.by_edge(&data.network, false, times(false))).transpose()?;
     // Without a header, a third column is taken for weights.
     if are_weights && options.weight_column.is_none() {
-        let (sources, destinations) = data.network.graph.to_coo();
-        data.network.graph = Graph::from_coo(data.network.ids.len(), &sources, &destinations)?;
+        data.network.graph = data.network.graph.without_weights();
     }
     Ok((parts.as_deref().map(split), times))
 }

@@ -28,7 +28,8 @@ impl Graph {
             }
             offsets.push(sources.len() as i64);
         }
-        let weights = self.weights().map(|weights| weights.rows(&self.edges_at(entries.into())));
+        let weights =
+            self.weights().map(|weights| weights.rows(&self.predecessor_edges(entries.into())));
         Self::from_csc(nodes.len(), offsets, sources)?.weighted_by(weights)
     }
 

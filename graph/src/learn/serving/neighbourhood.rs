@@ -3,6 +3,7 @@
 use backedge_autograd::{Device, Tensor};
 use foldhash::HashMap;
 
+use crate::graph::Inflow;
 use crate::matrix::stack_rows;
 use crate::{Gnn, GnnInput, Graph, ModelKind, Result};
 
@@ -14,7 +15,7 @@ pub(super) struct Base {
     /// These two are in the order of the graph's predecessors.
     edge_features: Option<Tensor>,
     weights: Option<Vec<f64>>,
-    degrees: Vec<Degree>,
+    inflows: Vec<Inflow>,
 }
 
 /// What a request adds. Its nodes are numbered after the graph's.
@@ -43,34 +44,19 @@ impl Extension {
     }
 }
 
-/// The weight into a node, as a GCN counts it: with one loop, the last that was given.
-#[derive(Clone, Copy, Debug)]
-struct Degree {
-    others: f64,
-    own: f64,
-}
-
-impl Degree {
-    const ISOLATED: Self = Self { others: 0.0, own: 1.0 };
-
-    fn add(&mut self, is_loop: bool, weight: f64) {
-        if is_loop { self.own = weight } else { self.others += weight }
-    }
-}
-
 impl Base {
     pub fn new(GnnInput { x, mut graphs, edge_features, .. }: GnnInput) -> Self {
         let graph = graphs.swap_remove(0);
         let given = graph.weights().map(|weights| weights.to_vec::<f64>());
-        let mut degrees = vec![Degree::ISOLATED; graph.nodes()];
+        let mut inflows = vec![Inflow::ISOLATED; graph.nodes()];
         for (edge, (source, destination)) in graph.to_edges().into_iter().enumerate() {
             let weight = given.as_ref().map_or(1.0, |weights| weights[edge]);
-            degrees[destination as usize].add(source == destination, weight);
+            inflows[destination as usize].add(source == destination, weight);
         }
         let in_order = |values: Tensor| graph.to_incoming_order(&values.to(Device::Cpu));
         let (edge_features, weights) = (edge_features.map(in_order), graph.weights().map(in_order));
         let weights = weights.map(|weights| weights.to_vec());
-        Self { x: x.to(Device::Cpu), graph, edge_features, weights, degrees }
+        Self { x: x.to(Device::Cpu), graph, edge_features, weights, inflows }
     }
 
     /// Nested blocks for `nodes`, and the row of the model's results that each of them gets.
@@ -99,7 +85,7 @@ impl Base {
                     sources.push(reached.place(source));
                     // Whichever loop comes last here has the weight of the last that was given.
                     weights.push(if source == node {
-                        self.degree(node, added).own
+                        self.inflow(node, added).loop_weight
                     } else {
                         weight
                     });
@@ -111,9 +97,8 @@ impl Base {
         // The farthest nodes only send. A loop of their whole degree gives them their normalisation.
         for (place, &node) in reached.nodes.iter().enumerate().skip(offsets.len() - 1) {
             if is_normalised {
-                let Degree { others, own } = self.degree(node, added);
                 sources.push(place as u32);
-                weights.push(others + own);
+                weights.push(self.inflow(node, added).total());
             }
             offsets.push(sources.len() as i64);
         }
@@ -153,12 +138,12 @@ impl Base {
         old.chain(new.map(|edge| Edge { row: self.graph.edges() + edge.row, ..*edge }))
     }
 
-    fn degree(&self, node: u32, added: &Extension) -> Degree {
-        let mut degree = self.degrees.get(node as usize).copied().unwrap_or(Degree::ISOLATED);
+    fn inflow(&self, node: u32, added: &Extension) -> Inflow {
+        let mut inflow = self.inflows.get(node as usize).copied().unwrap_or(Inflow::ISOLATED);
         for edge in added.incoming.get(&node).into_iter().flatten() {
-            degree.add(edge.source == node, edge.weight);
+            inflow.add(edge.source == node, edge.weight);
         }
-        degree
+        inflow
     }
 }
 
