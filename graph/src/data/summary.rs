@@ -108,7 +108,7 @@ impl Summary {
         Self {
             nodes: graph.nodes(),
             edges: graph.edges(),
-            undirected: in_degrees == out_degrees && graph.has_every_reverse(),
+            undirected: in_degrees == out_degrees && graph.edges_pair_up(),
             weighted: graph.weights().is_some(),
             isolated_nodes: in_degrees
                 .iter()

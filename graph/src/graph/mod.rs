@@ -149,13 +149,15 @@ impl Graph {
     }
 
     /// Whether each edge has its own reverse, whatever their weights.
-    ///
-    /// The edges may lie in a file that is larger than memory, so this only adds up the hashes of
-    /// all of them, each way round. Unequal lists give equal sums about once in 2^64.
     pub(crate) fn has_every_reverse(&self) -> bool {
-        if self.incoming().is_symmetric() {
-            return true;
-        }
+        self.incoming().is_symmetric() || self.edges_pair_up()
+    }
+
+    /// The same without building the transpose, for edges that may be larger than memory.
+    ///
+    /// It adds up the hashes of all of them, each way round. Unequal lists give equal sums about
+    /// once in 2^64.
+    pub(crate) fn edges_pair_up(&self) -> bool {
         let (csr, hasher) = (self.incoming().csr(), foldhash::quality::FixedState::default());
         let hash = |a: u32, b: u32| Wrapping(hasher.hash_one(u64::from(a) << 32 | u64::from(b)));
         let (sources, mut balance) = (csr.indices(), Wrapping(0u64));
