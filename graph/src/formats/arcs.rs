@@ -8,17 +8,26 @@ use rayon::slice::ParallelSliceMut;
 use crate::error::ensure;
 use crate::{Graph, Network, NodeIds, Nodes, Result};
 
-/// How many nodes a file may have that nothing in it describes.
-const MAX_UNDESCRIBED_NODES: usize = 1 << 24;
+/// How many nodes, or graphs, a file may have that nothing in it describes.
+const MAX_UNDESCRIBED: usize = 1 << 24;
 
 /// Refuses a number of nodes whose memory the file's `values` do not account for.
 pub(super) fn check_described(nodes: usize, values: usize) -> Result<()> {
     ensure!(
-        nodes <= values.saturating_add(MAX_UNDESCRIBED_NODES),
-        "it implies {nodes} nodes, but describes few; at most {MAX_UNDESCRIBED_NODES} may be \
+        nodes <= values.saturating_add(MAX_UNDESCRIBED),
+        "it implies {nodes} nodes, but describes few; at most {MAX_UNDESCRIBED} may be \
          isolated, so number them without gaps"
     );
     ensure!(nodes <= u32::MAX as usize, "{nodes} nodes are more than the limit of {}", u32::MAX);
+    Ok(())
+}
+
+/// Likewise a number of `graphs` that their `nodes` do not account for.
+pub(super) fn check_graphs_described(graphs: usize, nodes: usize) -> Result<()> {
+    ensure!(
+        graphs <= nodes.saturating_add(MAX_UNDESCRIBED),
+        "it implies {graphs} graphs, but has {nodes} nodes; number the graphs without gaps"
+    );
     Ok(())
 }
 

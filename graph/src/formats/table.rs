@@ -98,6 +98,10 @@ impl Row<'_> {
 }
 
 impl Table {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
     /// An error names the file.
     pub fn for_each_row(&self, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
         let mut read = || {

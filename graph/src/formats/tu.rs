@@ -6,7 +6,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::arcs::Arcs;
+use super::arcs::{Arcs, check_graphs_described};
 use super::names::without_gzip;
 use super::read::Extent;
 use super::table::Tables;
@@ -27,6 +27,8 @@ pub(super) fn read(stem: &Path, extent: Extent) -> Result<DataSet> {
     let indicator = tables.required("_graph_indicator.txt")?;
     let of_node = indicator.column(|field| field.index("the graph", 1, u32::MAX as usize))?;
     let (nodes, count) = (of_node.len(), of_node.iter().max().map_or(0, |&last| last as usize + 1));
+
+    check_graphs_described(count, nodes).map_err(|cause| cause.in_file(indicator.path()))?;
 
     let mut arcs = Arcs::new(false);
     tables.required(EDGES)?.for_each_row(|row| {

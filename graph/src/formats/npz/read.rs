@@ -9,7 +9,7 @@ use super::attributes::{EDGES, GRAPHS, NODES, check_no_other_split, matrix};
 use super::sparse::{csr_graph, scipy_graph};
 use super::{IDS, TEXT_IDS};
 use crate::error::{ensure, refuse};
-use crate::formats::arcs::{Arcs, check_described, node_count};
+use crate::formats::arcs::{Arcs, check_described, check_graphs_described, node_count};
 use crate::formats::numpy::{floats, indices};
 use crate::formats::read::Extent;
 use crate::formats::{Attributes, DataSet, Graphs};
@@ -118,5 +118,6 @@ fn graphs(arrays: &mut Arrays, nodes: usize) -> Result<Option<Graphs>> {
     let least = of_node.iter().max().map_or(0, |&last| last as usize + 1);
     let count = arrays.counts("num_graphs")?.first().map_or(least, |&count| count as usize);
     ensure!(count >= least, "`batch` has {least} graphs, but `num_graphs` is {count}");
+    check_graphs_described(count, nodes)?;
     Ok(Some(Graphs { count, of_node, attributes: GRAPHS.read(arrays, count)? }))
 }

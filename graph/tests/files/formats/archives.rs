@@ -52,6 +52,7 @@ fn arrays_that_disagree_are_refused() {
         ("n_id", Tensor::from([7i64, 8, 7]), "both have the id 7"),
         ("n_id_json", Tensor::from(&b"[1"[..]), "not a list of strings"),
         ("batch", Tensor::from([0i64]), "`batch` has 1 values for 3 nodes"),
+        ("batch", Tensor::from([4_000_000_000i64; 3]), "it implies 4000000001 graphs"),
         ("edge_attr", Tensor::from([0.5]), "1 rows of features for 2 edges"),
     ] {
         save_npz(&path, [("edge_index", Tensor::from([[0i64, 1], [1, 2]])), (key, array)]).unwrap();

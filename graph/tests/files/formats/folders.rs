@@ -61,6 +61,7 @@ fn files_that_disagree_are_refused() {
         ("TOY/TOY_A.txt", "1, 4\n", "line 1: the edge leads from graph 1 to graph 2"),
         ("TOY/TOY_A.txt", "1 2\n", "line 1: it has 1 values between commas, not 2"),
         ("TOY/TOY_graph_indicator.txt", "1\n0\n", "line 2: the graph is 0"),
+        ("TOY/TOY_graph_indicator.txt", "1\n1\n1\n2\n4000000000\n", "4000000000 graphs"),
         ("TOY/TOY_graph_labels.txt", "1\n", "it has 1 rows, but the other files imply 2"),
         ("TOY/TOY_node_attributes.txt", "1, 2\n3\n", "attributes.txt: line 2: it has 1 values"),
         ("TOY/TOY_node_labels.txt", "1\nC\n", "line 2: a value is `C`"),
