@@ -14,6 +14,7 @@ mod batching;
 mod bytes;
 pub mod check;
 
+mod choices;
 mod data;
 mod dataset;
 #[cfg(feature = "download")]
@@ -29,6 +30,7 @@ mod learn;
 pub mod links;
 mod matrix;
 mod network;
+mod numbers;
 pub mod sampling;
 #[cfg(feature = "formats")]
 mod store;

@@ -8,7 +8,7 @@ use backedge_nn::{Linear, Module};
 use serde::{Deserialize, Serialize};
 
 use super::Membership;
-use crate::error::refuse;
+use crate::choices::from_name;
 use crate::{Error, Result};
 
 /// How a graph's row is made from those of its nodes: PyG's `global_add_pool`, `global_mean_pool`
@@ -57,12 +57,7 @@ impl FromStr for Readout {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        Ok(match name {
-            "sum" => Self::Sum,
-            "mean" => Self::Mean,
-            "max" => Self::Max,
-            _ => refuse!("there is no readout `{name}`; choose sum, mean or max"),
-        })
+        from_name(name)
     }
 }
 

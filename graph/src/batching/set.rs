@@ -12,6 +12,7 @@ use rand::seq::SliceRandom;
 use super::Membership;
 use crate::error::ensure;
 use crate::matrix::csr_of;
+use crate::numbers::even_part;
 use crate::{Adjacency, Graph, Result};
 
 /// Graphs with their features, numbered from 0, from which to draw [batches](GraphBatch). Clones
@@ -206,7 +207,7 @@ pub(crate) fn shuffled_groups(graphs: &[u32], size: usize, rng: &mut Rng) -> Vec
     let (mut order, len) = (graphs.to_vec(), graphs.len());
     order.shuffle(rng);
     let count = if size == 2 && len > 1 { len / 2 } else { len.div_ceil(size) };
-    (0..count).map(|i| order[i * len / count..(i + 1) * len / count].to_vec()).collect()
+    (0..count).map(|group| order[even_part(len, group, count)].to_vec()).collect()
 }
 
 fn joined<T: Element>(ids: &[T], spans: impl Iterator<Item = Range<usize>>) -> Tensor {

@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
+use crate::numbers::flip_if_negative;
+
 /// What spreadsheets, databases and data frames write for a missing value.
 const MISSING: [&str; 11] =
     ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "?"];
@@ -71,10 +73,7 @@ impl<'a> Cell<'a> {
     pub fn key(self) -> Key<'a> {
         match self {
             Self::Missing => Key::Missing,
-            Self::Number(number) => {
-                let bits = number.to_bits().cast_signed();
-                Key::Number(if bits < 0 { bits ^ i64::MAX } else { bits })
-            }
+            Self::Number(number) => Key::Number(flip_if_negative(number.to_bits().cast_signed())),
             Self::Text(text) => Key::Text(text),
         }
     }

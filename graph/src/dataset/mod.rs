@@ -19,6 +19,7 @@ pub use external::External;
 pub use features::{Features, IdLists};
 pub use problem::{GraphIds, Problem, Task};
 pub use split::Split;
+pub(crate) use split::{PART_NAMES, split_stream, total_share};
 pub use table::Table;
 pub use targets::Targets;
 #[cfg(feature = "formats")]

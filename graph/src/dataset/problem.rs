@@ -7,6 +7,7 @@ use backedge_autograd::Device;
 use serde::{Deserialize, Serialize};
 
 use super::{External, Features, Split, Targets};
+use crate::choices::from_name;
 use crate::error::{ensure, refuse};
 use crate::{Error, Graph, Network, NodeData, NodeIds, Result};
 
@@ -27,21 +28,13 @@ impl FromStr for Task {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let tasks = [Self::Node, Self::Link, Self::Graph];
-        match tasks.into_iter().find(|task| name.eq_ignore_ascii_case(&task.to_string())) {
-            Some(task) => Ok(task),
-            None => refuse!("there is no task `{name}`; choose node, link or graph"),
-        }
+        from_name(name)
     }
 }
 
 impl Display for Task {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Node => "node",
-            Self::Link => "link",
-            Self::Graph => "graph",
-        })
+        self.serialize(f)
     }
 }
 

@@ -7,7 +7,7 @@ use super::Targets;
 use crate::Result;
 use crate::error::{ensure, refuse};
 
-const PARTS: [&str; 3] = ["training", "validation", "test"];
+pub(crate) const PART_NAMES: [&str; 3] = ["training", "validation", "test"];
 /// Quantities are stratified by up to this many quantiles, of at least `QUANTILE_ITEMS` items each.
 const QUANTILES: usize = 10;
 const QUANTILE_ITEMS: usize = 50;
@@ -100,13 +100,15 @@ impl Split {
     ) -> Result<()> {
         let mut part_of = vec![None; is_labelled.len()];
         for (part, items) in parts.into_iter().enumerate() {
-            let name = PARTS[part];
+            let name = PART_NAMES[part];
             for item in items.iter().map(|&item| item.into()) {
                 let Some(owner) = usize::try_from(item).ok().and_then(|it| part_of.get_mut(it))
                 else {
                     refuse!("the {name} {noun} {item} is not among the {}", is_labelled.len());
                 };
-                if let Some(other) = owner.replace(part as u8).map(|other| PARTS[other as usize]) {
+                if let Some(other) =
+                    owner.replace(part as u8).map(|other| PART_NAMES[other as usize])
+                {
                     ensure!(other != name, "the {name} {noun} {item} is listed twice");
                     refuse!("{noun} {item} is among both the {other} and the {name} {noun}s");
                 }
@@ -129,11 +131,22 @@ impl From<[Vec<u32>; 3]> for Split {
     }
 }
 
-/// Where among so many items the training and the validation parts end.
-fn ends(shares: [f64; 3]) -> Result<[impl Fn(usize) -> f64 + Copy; 2]> {
+/// The sum of the shares for training, validation and test, if they are usable.
+pub(crate) fn total_share(shares: [f64; 3]) -> Result<f64> {
     let total: f64 = shares.iter().sum();
     let valid = shares[0] > 0.0 && shares.iter().all(|&share| share >= 0.0) && total.is_finite();
     ensure!(valid, "a split needs a share for training and no negative share, not {shares:?}");
+    Ok(total)
+}
+
+/// What a split draws from: not the stream that the same seed gives to training.
+pub(crate) fn split_stream(seed: u64) -> Rng {
+    Rng::new(!seed)
+}
+
+/// Where among so many items the training and the validation parts end.
+fn ends(shares: [f64; 3]) -> Result<[impl Fn(usize) -> f64 + Copy; 2]> {
+    let total = total_share(shares)?;
     Ok([shares[0], shares[0] + shares[1]].map(|share| move |items| items as f64 * share / total))
 }
 
@@ -171,8 +184,7 @@ fn shuffled_strata(targets: &Targets, seed: u64) -> Result<Vec<Vec<u32>>> {
             items.chunks(items.len().div_ceil(quantiles)).map(<[u32]>::to_vec).collect()
         }
     };
-    // Not the stream that the same seed gives to training.
-    let mut rng = Rng::new(!seed);
+    let mut rng = split_stream(seed);
     strata.iter_mut().for_each(|items| items.shuffle(&mut rng));
     Ok(strata)
 }

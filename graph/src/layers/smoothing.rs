@@ -5,6 +5,7 @@ use backedge_autograd::{DType, Device, Tensor};
 use rayon::prelude::*;
 
 use crate::Graph;
+use crate::numbers::mean;
 
 /// The mean cosine distance between two different rows of `x`: 0 if all point the same way, and
 /// about 1 if they are unrelated. The time is linear in the size of `x`.
@@ -77,9 +78,4 @@ impl Directions {
 
 fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum()
-}
-
-fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    (count > 0.0).then(|| sum / count)
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::objective::Objective;
 use super::{Output, from_name};
+pub(super) use crate::numbers::mean;
 use crate::{Error, Result};
 
 /// A measure of a model.
@@ -96,11 +97,6 @@ impl Metric {
         let area = if self == Self::Auc { roc_auc } else { average_precision };
         area(&scores, &is_positive)
     }
-}
-
-pub(super) fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    (count > 0.0).then(|| sum / count)
 }
 
 impl fmt::Display for Metric {

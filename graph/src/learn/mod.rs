@@ -37,9 +37,4 @@ pub use sampling::Sampling;
 pub use serving::{Additions, Server};
 pub use training::Training;
 
-use crate::{Error, Result};
-
-/// Parses a name as the model file spells it, in either case.
-fn from_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T> {
-    serde_json::from_value(name.to_lowercase().into()).map_err(Error::invalid)
-}
+use crate::choices::from_name;

@@ -96,6 +96,10 @@ impl Preprocessing {
             external.is_none() || self.edges.is_none(),
             "the edges' features can be used only if the graph is in memory"
         );
+        ensure!(
+            !self.weighted || problem.has_weights(),
+            "the model was trained with edge weights, but this graph has none"
+        );
         let graph =
             external.map_or_else(|| self.weigh(&network.graph), |_| Ok(network.graph.clone()))?;
         let mut x = match external.is_some_and(|external| external.features.is_some()) {
@@ -138,10 +142,8 @@ impl Preprocessing {
         if !self.weighted {
             return Ok(graph.without_weights());
         }
-        let Some(weights) = graph.weights() else {
-            refuse!("the model was trained with edge weights, but this graph has none");
-        };
-        if let Some(edge) = weights.to_vec::<f64>().iter().position(|&weight| weight < 0.0) {
+        let weights = graph.weights().map_or(Vec::new(), |weights| weights.to_vec::<f64>());
+        if let Some(edge) = weights.iter().position(|&weight| weight < 0.0) {
             refuse!(
                 "edge {edge} has a negative edge weight, which a GCN cannot use; try sage or gat"
             );

@@ -1,7 +1,7 @@
 //! The likeliest new links.
 
 use super::Predictor;
-use crate::error::ensure;
+use crate::graph::check_exist;
 use crate::links::top_k_among;
 use crate::{Problem, Result};
 
@@ -16,11 +16,8 @@ impl Predictor {
     ) -> Result<Vec<Vec<(u32, f32)>>> {
         self.check_links()?;
         let (embeddings, graph) = (self.embed(problem)?, &problem.network.graph);
+        check_exist(nodes, graph.nodes())?;
         let count = graph.nodes() as u32;
-        ensure!(
-            nodes.iter().all(|&node| node < count),
-            "there are only {count} nodes, numbered from 0"
-        );
         let kind = |node: u32| problem.kinds.as_ref().map(|kinds| kinds[node as usize]);
         let known = |node: u32| {
             let back = if kind(node).is_some() { graph.predecessors().of(node) } else { &[] };

@@ -7,7 +7,6 @@ use backedge_nn::Mode;
 
 use super::preprocessing::Preprocessing;
 use super::{Gnn, GnnInput, ModelKind};
-use crate::error::ensure;
 use crate::sampling::{Parent, RowSource, Sample};
 use crate::{Encoder, External, Problem, Result, Team};
 
@@ -37,30 +36,17 @@ impl Sources {
             Some(raw) => Arc::new(Encoded { raw, encoder: prepare.nodes.clone(), dtype }),
             None => Arc::new(held.x.clone()),
         };
-        let Some(External { edges, checksum, .. }) = &problem.external else {
-            return Ok(Self {
-                parent: (&held.graphs[0]).into(),
-                x,
-                device,
-                held,
-                checksum: 0,
-                team: None,
-            });
+        let (mut parent, checksum) = match &problem.external {
+            Some(External { edges, checksum, .. }) => (Parent::new(edges.clone()), *checksum),
+            None => (Parent::from(&held.graphs[0]), 0),
         };
-        let mut parent = Parent::new(edges.clone());
-        if prepare.weighted {
-            let is_weighted = edges.weights_at(&[])?.is_some();
-            ensure!(
-                is_weighted,
-                "the model was trained with edge weights, but this graph has none"
-            );
-        } else {
+        if !prepare.weighted {
             parent = parent.without_weights();
         }
         if architecture.kind == ModelKind::Gcn {
             parent = parent.with_degrees()?;
         }
-        Ok(Self { parent, x, device, held, checksum: *checksum, team: None })
+        Ok(Self { parent, x, device, held, checksum, team: None })
     }
 
     pub fn input(&self, Sample { nodes, blocks }: Sample) -> Result<GnnInput> {
@@ -70,13 +56,11 @@ impl Sources {
 
     /// The states of `nodes` after the model's first `layers` layers, on the CPU.
     pub fn infer(&self, model: &mut Gnn, nodes: &[u32], layers: usize) -> Result<Tensor> {
-        match self.team.as_ref().filter(|team| nodes.len() >= team.size()) {
-            Some(team) => {
-                Ok(team
-                    .join_portions(nodes, &self.infer_alone(model, &team.portion(nodes), layers)?))
-            }
-            None => self.infer_alone(model, nodes, layers),
-        }
+        let Some(team) = self.team.as_ref().filter(|team| nodes.len() >= team.size()) else {
+            return self.infer_alone(model, nodes, layers);
+        };
+        let own = self.infer_alone(model, &team.portion(nodes), layers)?;
+        Ok(team.join_portions(nodes, &own))
     }
 
     fn infer_alone(&self, model: &mut Gnn, nodes: &[u32], layers: usize) -> Result<Tensor> {

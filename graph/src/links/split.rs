@@ -5,12 +5,11 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::{LinkSpace, NegativeSampler, Pairs};
+use crate::dataset::{PART_NAMES, split_stream, total_share};
 use crate::error::{ensure, refuse};
 use crate::{Graph, Result};
 
-const PARTS: [&str; 3] = ["training", "validation", "test"];
-
-/// A position in [`PARTS`], or `None` for an edge that is left out.
+/// A position in [`PART_NAMES`], or `None` for an edge that is left out.
 type Part = Option<u8>;
 const TRAIN: Part = Some(0);
 
@@ -43,7 +42,7 @@ impl LinkSplit {
     /// At random, in the proportions of `shares`: training, validation and test. A part with a
     /// share gets at least one link.
     pub fn random(space: LinkSpace, shares: [f64; 3], seed: u64) -> Result<Self> {
-        let (links, mut rng) = (Links::new(space)?, stream(seed));
+        let (links, mut rng) = (Links::new(space)?, split_stream(seed));
         let mut bundles: Vec<_> = links.bundles().collect();
         bundles.shuffle(&mut rng);
         let cuts: Vec<_> = (0..=bundles.len()).collect();
@@ -85,7 +84,7 @@ impl LinkSplit {
             let part = part_at(date(bundle));
             edges_of(bundle).for_each(|edge| parts[edge] = part.filter(|_| parts[edge] == part));
         }
-        links.split(&parts, &mut stream(seed))
+        links.split(&parts, &mut split_stream(seed))
     }
 
     /// By lists of stored edges: for training, validation and the test.
@@ -96,7 +95,7 @@ impl LinkSplit {
     pub fn given(space: LinkSpace, parts: [&[u32]; 3], seed: u64) -> Result<Self> {
         let (links, edges) = (Links::new(space)?, space.graph.edges());
         let mut listed: Vec<Part> = vec![None; edges];
-        for (part, (name, list)) in (0..).zip(PARTS.into_iter().zip(parts)) {
+        for (part, (name, list)) in (0..).zip(PART_NAMES.into_iter().zip(parts)) {
             for &edge in list {
                 let Some(slot) = listed.get_mut(edge as usize) else {
                     refuse!("the {name} edge {edge} is not in {:?}", space.graph);
@@ -111,7 +110,7 @@ impl LinkSplit {
                 parts[edge] = last.filter(|&last| listed[edge].is_none_or(|own| own == last));
             }
         }
-        links.split(&parts, &mut stream(seed))
+        links.split(&parts, &mut split_stream(seed))
     }
 
     /// With only the held-out links between nodes that are known, and negatives among those. The
@@ -126,7 +125,7 @@ impl LinkSplit {
             Pairs::from_iter(links.iter().filter(|&(a, b)| is_known(a) && is_known(b)))
         });
         let [val_negatives, test_negatives] =
-            negatives(space, is_known, [val.len(), test.len()], &mut stream(seed))?;
+            negatives(space, is_known, [val.len(), test.len()], &mut split_stream(seed))?;
         Ok(Self { val, test, val_negatives, test_negatives, ..self })
     }
 }
@@ -143,11 +142,6 @@ fn negatives(
     let (for_val, for_test) = drawn.split_at(val);
     Ok([for_val, for_test]
         .map(|pairs| sorted(pairs.iter().filter_map(|&pair| space.link(pair)).collect())))
-}
-
-/// Not the stream that the same seed gives to training.
-fn stream(seed: u64) -> Rng {
-    Rng::new(!seed)
 }
 
 /// A link without its direction, and a stored edge that stands for it.
@@ -212,9 +206,7 @@ fn sorted(mut pairs: Vec<(u32, u32)>) -> Pairs {
 /// Where the training and the validation part of a list end: at the `cuts` nearest to the `shares`
 /// that leave something for each part with a share. The cuts rise from 0 to the list's length.
 fn ends_of_parts(cuts: &[usize], shares: [f64; 3], pieces: &str) -> Result<[usize; 2]> {
-    let total: f64 = shares.iter().sum();
-    let valid = shares[0] > 0.0 && shares.iter().all(|&share| share >= 0.0) && total.is_finite();
-    ensure!(valid, "a split needs a share for training and no negative share, not {shares:?}");
+    let total = total_share(shares)?;
     let [train, val, test] = shares.map(|share| usize::from(share > 0.0));
     let (last, needed) = (cuts.len() - 1, train + val + test);
     ensure!(last >= needed, "a split in {needed} parts needs as many {pieces}, not {last}");

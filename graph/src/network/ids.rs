@@ -112,7 +112,10 @@ impl NodeIds {
 /// Ids are equal if they are written alike.
 impl PartialEq for NodeIds {
     fn eq(&self, other: &Self) -> bool {
-        let is_same = |node| self.id(node).to_string() == other.id(node).to_string();
+        let is_same = |node| match (self.id(node), other.id(node)) {
+            (Id::Number(a), Id::Number(b)) => a == b,
+            (a, b) => a.to_string() == b.to_string(),
+        };
         self.len() == other.len() && (0..self.len() as u32).all(is_same)
     }
 }

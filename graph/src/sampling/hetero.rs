@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use backedge_autograd::Rng;
 
-use super::hops::{Channel, Hidden, hop};
+use super::hops::{Channel, Hidden, check_fanouts, hop};
 use super::neighbours::number_ends;
 use super::{Draw, LinkSample, Loader, RowSource};
 use crate::error::ensure;
-use crate::graph::{Numbering, check_exist};
+use crate::graph::Numbering;
 use crate::links::{NegativeSampler, Pairs};
 use crate::{ByType, HeteroGraph, Relation, Result};
 
@@ -36,7 +36,7 @@ pub struct HeteroSampler {
 impl HeteroSampler {
     /// With the same fan-outs for every relation, from the seeds outwards.
     pub fn new(graph: &HeteroGraph, fanouts: &[usize]) -> Result<Self> {
-        ensure!(!fanouts.is_empty(), "sampling needs a fan-out for each layer, and has none");
+        check_fanouts(fanouts)?;
         let channels = graph.relations().map(|relation| {
             Ok(Channel {
                 parent: graph.graph(relation).into(),
@@ -81,9 +81,6 @@ impl HeteroSampler {
         let relation = relation.into();
         let (place, mut nodes) = (self.graph.position(&relation)?, self.no_nodes());
         let types = [self.channels[place].source, self.channels[place].destination];
-        let [places, others] = [positives, negatives].map(|it| number_ends(it, &mut nodes, types));
-        let (places, others) = (places?, others?);
-
         let mut hidden = vec![Hidden::default(); self.channels.len()];
         hidden[place].extend(positives.iter());
         if types[0] == types[1] {
@@ -92,11 +89,9 @@ impl HeteroSampler {
         if let Ok(reverse) = self.graph.position(&relation.reverse()) {
             hidden[reverse] = hidden[place].iter().map(|&(a, b)| (b, a)).collect();
         }
-        Ok(LinkSample {
-            sample: self.grow(nodes, &hidden, rng)?,
-            positives: places,
-            negatives: others,
-        })
+        let positives = number_ends(positives, &mut nodes, types)?;
+        let negatives = number_ends(negatives, &mut nodes, types)?;
+        Ok(LinkSample { sample: self.grow(nodes, &hidden, rng)?, positives, negatives })
     }
 
     /// Batches of at most `batch_size` of the `seeds`.
@@ -107,9 +102,10 @@ impl HeteroSampler {
         batch_size: usize,
     ) -> Result<Loader<HeteroSample>> {
         self.graph.type_position(node_type)?;
-        let (seeds, node_type) = (Vec::from_iter(seeds), node_type.to_owned());
-        check_exist(&seeds, self.graph.ids(&node_type).len())?;
-        Loader::new(seeds, batch_size, move |seeds, rng| self.sample(&node_type, seeds, rng))
+        let (bound, node_type) = (self.graph.ids(node_type).len(), node_type.to_owned());
+        Loader::of_nodes(seeds, bound, batch_size, move |seeds, rng| {
+            self.sample(&node_type, seeds, rng)
+        })
     }
 
     /// Batches of at most `batch_size` of a relation's `links`, each with as many fresh negatives.

@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use rand::Rng as _;
 
 use super::{Draw, Parent};
+use crate::error::ensure;
 use crate::graph::Numbering;
 use crate::{Graph, Result};
 
@@ -20,6 +21,11 @@ pub(super) struct Channel {
 
 /// The `(source, destination)` pairs that no edge of a batch may join.
 pub(super) type Hidden = HashSet<(u32, u32)>;
+
+pub(super) fn check_fanouts(fanouts: &[usize]) -> Result<()> {
+    ensure!(!fanouts.is_empty(), "sampling needs a fan-out for each layer, and has none");
+    Ok(())
+}
 
 /// One hop: a block of each channel, into all the nodes so far. Their sources join those.
 pub(super) fn hop(

@@ -10,7 +10,9 @@ use rand::{Rng as _, SeedableRng};
 
 use super::Prefetch;
 use crate::error::ensure;
+use crate::graph::check_exist;
 use crate::links::{NegativeSampler, Pairs};
+use crate::numbers::even_part;
 use crate::{Result, Team};
 
 type Make<T> = dyn Fn(&[u32], &mut Rng) -> Result<T> + Send + Sync;
@@ -40,6 +42,18 @@ impl<T: Send + 'static> Loader<T> {
         Ok(Self { items, batch_size, make: Arc::new(make) })
     }
 
+    /// Of `nodes` of a graph that has `bound` of them.
+    pub(super) fn of_nodes(
+        nodes: impl IntoIterator<Item = u32>,
+        bound: usize,
+        batch_size: usize,
+        make: impl Fn(&[u32], &mut Rng) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let nodes = Vec::from_iter(nodes);
+        check_exist(&nodes, bound)?;
+        Self::new(nodes, batch_size, make)
+    }
+
     /// `make` gets some of the links, and as many negatives.
     pub(super) fn of_links(
         links: Pairs,
@@ -67,7 +81,7 @@ impl<T: Send + 'static> Loader<T> {
         ensure!(fewest >= ranks, "a batch of {fewest} is too small for {ranks} ranks");
         let (team, make) = (team.clone(), self.make.clone());
         Self::new(self.items.clone(), self.batch_size, move |all, rng| match mixed {
-            true => make(&all[team.part(team.rank(), all.len())], rng),
+            true => make(&all[even_part(all.len(), team.rank(), team.size())], rng),
             false => make(&team.portion(all), rng),
         })
     }
@@ -83,8 +97,10 @@ impl<T: Send + 'static> Loader<T> {
         items.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(rng.next_u64()));
         let key = rng.next_u64();
         Prefetch::new(steps, move |step| {
-            let [first, end] = [step, step + 1].map(|step| step * items.len() / steps);
-            make(&items[first..end], &mut Rng::new(key.wrapping_add(step as u64)))
+            make(
+                &items[even_part(items.len(), step, steps)],
+                &mut Rng::new(key.wrapping_add(step as u64)),
+            )
         })
     }
 }

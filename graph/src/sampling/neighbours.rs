@@ -2,10 +2,9 @@
 
 use backedge_autograd::Rng;
 
-use super::hops::{Channel, Hidden, hop};
+use super::hops::{Channel, Hidden, check_fanouts, hop};
 use super::{Draw, Loader, Parent};
-use crate::error::ensure;
-use crate::graph::{Numbering, check_exist};
+use crate::graph::Numbering;
 use crate::links::{NegativeSampler, Pairs};
 use crate::{Graph, Result};
 
@@ -51,7 +50,7 @@ impl NeighbourSampler {
     /// With the most edges that a node gets in each hop, from the seeds outwards as in PyG: the last
     /// layer has the first fan-out. [`ALL`](super::ALL) takes every edge.
     pub fn new(parent: impl Into<Parent>, fanouts: &[usize]) -> Result<Self> {
-        ensure!(!fanouts.is_empty(), "sampling needs a fan-out for each layer, and has none");
+        check_fanouts(fanouts)?;
         let channel =
             Channel { parent: parent.into(), source: 0, destination: 0, fanouts: fanouts.into() };
         Ok(Self { nodes: channel.parent.nodes()?, channel, draw: Draw::default() })
@@ -75,14 +74,11 @@ impl NeighbourSampler {
         rng: &mut Rng,
     ) -> Result<LinkSample> {
         let mut nodes = [Numbering::new(self.nodes)];
-        let [places, others] = [positives, negatives].map(|it| number_ends(it, &mut nodes, [0, 0]));
-        let (places, others, [nodes]) = (places?, others?, nodes);
         let hidden = positives.iter().flat_map(|(a, b)| [(a, b), (b, a)]).collect();
-        Ok(LinkSample {
-            sample: self.grow(nodes, &[hidden], rng)?,
-            positives: places,
-            negatives: others,
-        })
+        let positives = number_ends(positives, &mut nodes, [0, 0])?;
+        let negatives = number_ends(negatives, &mut nodes, [0, 0])?;
+        let [nodes] = nodes;
+        Ok(LinkSample { sample: self.grow(nodes, &[hidden], rng)?, positives, negatives })
     }
 
     /// Batches of at most `batch_size` of the `seeds`.
@@ -91,9 +87,7 @@ impl NeighbourSampler {
         seeds: impl IntoIterator<Item = u32>,
         batch_size: usize,
     ) -> Result<Loader<Sample>> {
-        let seeds = Vec::from_iter(seeds);
-        check_exist(&seeds, self.nodes)?;
-        Loader::new(seeds, batch_size, move |seeds, rng| self.sample(seeds, rng))
+        Loader::of_nodes(seeds, self.nodes, batch_size, move |seeds, rng| self.sample(seeds, rng))
     }
 
     /// Batches of at most `batch_size` of the `links`, each with as many fresh negatives.

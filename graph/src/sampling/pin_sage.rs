@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use backedge_autograd::Rng;
 
+use super::hops::check_fanouts;
 use super::{Loader, Parent, Sample};
 use crate::error::ensure;
 use crate::graph::{Block, Numbering, Origin};
@@ -26,7 +27,7 @@ pub struct PinSageSampler {
 impl PinSageSampler {
     /// With the most neighbours that a node keeps in each hop, from the seeds outwards.
     pub fn new(parent: impl Into<Parent>, neighbours: &[usize]) -> Result<Self> {
-        ensure!(!neighbours.is_empty(), "sampling needs a fan-out for each layer, and has none");
+        check_fanouts(neighbours)?;
         Ok(Self {
             parent: parent.into(),
             neighbours: neighbours.into(),
@@ -63,7 +64,9 @@ impl PinSageSampler {
         seeds: impl IntoIterator<Item = u32>,
         batch_size: usize,
     ) -> Result<Loader<Sample>> {
-        Loader::new(Vec::from_iter(seeds), batch_size, move |seeds, rng| self.sample(seeds, rng))
+        Loader::of_nodes(seeds, self.parent.nodes()?, batch_size, move |seeds, rng| {
+            self.sample(seeds, rng)
+        })
     }
 
     fn hop(&self, nodes: &mut Numbering, most: usize, rng: &mut Rng) -> Result<Graph> {

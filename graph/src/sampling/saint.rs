@@ -32,7 +32,9 @@ impl SaintSampler {
         roots: impl IntoIterator<Item = u32>,
         batch_size: usize,
     ) -> Result<Loader<Sample>> {
-        Loader::new(Vec::from_iter(roots), batch_size, move |roots, rng| self.sample(roots, rng))
+        Loader::of_nodes(roots, self.parent.nodes()?, batch_size, move |roots, rng| {
+            self.sample(roots, rng)
+        })
     }
 
     /// A weight for each node's loss that undoes the walks' liking for well-linked nodes: one over

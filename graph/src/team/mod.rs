@@ -16,6 +16,8 @@ use bytemuck::{Pod, cast_slice, pod_collect_to_vec};
 use serde::Serialize;
 use shard::Shard;
 
+use crate::numbers::even_part;
+
 /// Carries bytes among the ranks of a [`Team`], as MPI does.
 pub trait Transport: Send {
     /// This process's number, from 0, and how many there are.
@@ -117,7 +119,7 @@ impl Team {
     }
 
     pub(crate) fn sum_of<T: Pod + std::ops::AddAssign>(&self, values: &[T]) -> Vec<T> {
-        let part = |rank| cast_slice(&values[self.part(rank, values.len())]).to_vec();
+        let part = |rank| cast_slice(&values[even_part(values.len(), rank, self.size())]).to_vec();
         let parts = self.meet().exchange((0..self.size()).map(part).collect());
         let mut parts = parts.iter().map(|bytes| pod_collect_to_vec::<u8, T>(bytes));
         let mut sums = parts.next().expect("there is a rank");
@@ -136,7 +138,7 @@ impl Team {
 
     /// This rank's equal part of `nodes`, with as many of its own as can be.
     pub(crate) fn portion(&self, nodes: &[u32]) -> Vec<u32> {
-        let places = &self.by_owner(nodes)[self.part(self.rank(), nodes.len())];
+        let places = &self.by_owner(nodes)[even_part(nodes.len(), self.rank(), self.size())];
         places.iter().map(|&place| nodes[place]).collect()
     }
 
@@ -155,11 +157,6 @@ impl Team {
             places.sort_by_key(|&place| shard.home(nodes[place]).0);
         }
         places
-    }
-
-    /// A rank's equal part of so many things.
-    pub(crate) fn part(&self, rank: usize, len: usize) -> std::ops::Range<usize> {
-        rank * len / self.size()..(rank + 1) * len / self.size()
     }
 
     fn link(&self) -> MutexGuard<'_, Link> {

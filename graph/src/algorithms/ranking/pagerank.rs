@@ -13,6 +13,7 @@ use crate::algorithms::blocks::{map_blocks_mut, size};
 use crate::algorithms::check_nodes;
 use crate::algorithms::links::{Links, Weights};
 use crate::error::{ensure, refuse};
+use crate::numbers::even_part;
 use crate::{Graph, Result};
 
 const WAVES: usize = 16;
@@ -177,7 +178,7 @@ impl<'a> Walk<'a> {
         let restarting = (1.0 - self.damping) * self.mass.all + self.damping * self.mass.dangling;
         let (mut change, mut mass) = (0.0, Mass::default());
         for wave in 0..waves {
-            let wave = nodes * wave / waves..nodes * (wave + 1) / waves;
+            let wave = even_part(nodes, wave, waves);
             change += self.pull(wave.clone(), restarting);
             mass = mass.plus(self.publish(wave));
         }

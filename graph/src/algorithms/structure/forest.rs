@@ -1,5 +1,7 @@
 //! Spanning forests, and the order of edges that makes the minimum one unique.
 
+use crate::numbers::flip_if_negative;
+
 /// A tree for each weak component of a graph.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Forest {
@@ -36,10 +38,4 @@ impl Edge {
         let weight = f64::from_bits(flip_if_negative((self.0 >> 64) as i64) as u64);
         ((self.0 >> 32) as u32, self.0 as u32, weight)
     }
-}
-
-/// Maps a float's bits to an integer of the same order, and back.
-#[inline]
-fn flip_if_negative(bits: i64) -> i64 {
-    if bits < 0 { bits ^ i64::MAX } else { bits }
 }

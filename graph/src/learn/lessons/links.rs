@@ -32,7 +32,7 @@ pub(super) fn lesson(problem: &Problem, training: &Training, seed: u64) -> Resul
         Splitting::Random(shares) => LinkSplit::random(whole, shares, seed),
         Splitting::Folds(_) => refuse!("links have no folds; give several runs, which split anew"),
     }?;
-    ensure!(!split.train.is_empty(), "the split leaves no links for training");
+
     let leaves_out_newcomers = training.splitting.leaves_out_newcomers(problem);
     let mut is_known = vec![!leaves_out_newcomers; problem.network.graph.nodes()];
     if leaves_out_newcomers {

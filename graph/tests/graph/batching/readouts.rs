@@ -95,6 +95,7 @@ fn names_are_the_same_in_flags_and_files() {
     for name in ["sum", "mean", "max"] {
         assert_eq!(serde_json::to_value(name.parse::<Readout>().unwrap()).unwrap(), name);
     }
+    assert_eq!("Mean".parse::<Readout>().unwrap(), Readout::Mean);
     assert_refused("add".parse::<Readout>(), "choose sum, mean or max");
 }
 

@@ -37,6 +37,7 @@ fn pin_sage_keeps_the_items_that_are_visited_most() {
         (weights[0] - 9.0 / 11.0).abs() < 0.03 && (weights[0] + weights[1] - 1.0).abs() < 1e-12
     );
     assert_eq!(sample.blocks[0].in_degrees(), [1, 0, 1, 1]);
+    assert_refused(sampler.clone().loader([9], 1), "no node 9");
     assert_refused(sampler.stride(0).sample(&[0], rng), "one step");
 }
 
@@ -46,6 +47,7 @@ fn saint_takes_all_edges_among_the_visited_and_weighs_each_node_alike() {
     let sampler = SaintSampler::new(&graph, 2);
     let weights = sampler.loss_weights(0..34, 4, 300, rng).unwrap();
     assert!(weights[33] < weights[11] / 2.0);
+    assert_refused(sampler.clone().loader([34], 1), "no node 34");
     let (loader, mut totals) = (sampler.loader(0..34, 4).unwrap(), [0.0; 34]);
     for sample in (0..300).flat_map(|_| loader.epoch(rng)).map(Result::unwrap) {
         assert_eq!(sample.blocks[0].to_edges(), graph.subgraph(&sample.nodes).unwrap().to_edges());
