@@ -2,7 +2,7 @@ use backedge_autograd::sparse::{edge_softmax, spmm};
 use backedge_autograd::{Pointwise, Rng, Tensor};
 use backedge_nn::{Dropout, Linear, Mode, Module, init};
 
-use super::heads::{average, scorer, zero_bias};
+use super::heads::{attention_methods, average, scorer, zero_bias};
 use super::products::{averages, ones, plus, propagate};
 use super::{AttentionWeights, Conv, Inputs};
 use crate::Graph;
@@ -96,37 +96,18 @@ impl Gatv2Conv {
         Self { negative_slope, ..self }
     }
 
-    /// Sets the probability of dropping an attention weight in training; by default 0.
-    pub fn dropout(self, dropout: f64) -> Self {
-        Self { dropout, ..self }
-    }
-
     /// Whether to add the self-loops; by default yes.
     pub fn add_self_loops(self, add_self_loops: bool) -> Self {
         Self { add_self_loops, ..self }
     }
 
-    /// `[sources, inputs]` to `[destinations, heads * outputs]`, or averaged to
-    /// `[destinations, outputs]`.
     #[track_caller]
-    pub fn forward<'a>(&self, x: impl Into<Inputs<'a>>, graph: &Graph, mode: &mut Mode) -> Tensor {
-        self.attend(x.into(), graph, mode).0
-    }
-
-    /// [`Self::forward`], and the attention weights that it used.
-    #[track_caller]
-    pub fn forward_with_attention<'a>(
+    fn attend(
         &self,
-        x: impl Into<Inputs<'a>>,
+        x: Inputs,
         graph: &Graph,
         mode: &mut Mode,
-    ) -> (Tensor, AttentionWeights) {
-        let (out, weights) = self.attend(x.into(), graph, mode);
-        (out, AttentionWeights::listed(&weights, graph, self.add_self_loops))
-    }
-
-    #[track_caller]
-    fn attend(&self, x: Inputs, graph: &Graph, mode: &mut Mode) -> (Tensor, Tensor) {
+    ) -> (Tensor, impl FnOnce() -> AttentionWeights) {
         const NAME: &str = "Gatv2Conv";
         let loops = self.add_self_loops;
         let sent = self.lin_l.forward(x.sources(NAME, graph, self.lin_l.inputs()));
@@ -149,12 +130,8 @@ impl Gatv2Conv {
         let weights = edge_softmax(pattern, &scores).dropout(self.dropout, mode);
         let out = spmm(pattern, &weights, &sent);
         let out = if self.concat { out } else { average(&out, self.att.size(1)) };
-        (plus(out, self.bias.as_ref()), weights)
+        (plus(out, self.bias.as_ref()), move || AttentionWeights::listed(&weights, graph, loops))
     }
 }
 
-impl Conv for Gatv2Conv {
-    fn convolve(&mut self, x: Inputs, graph: &Graph, mode: &mut Mode) -> Tensor {
-        self.forward(x, graph, mode)
-    }
-}
+attention_methods!(Gatv2Conv);

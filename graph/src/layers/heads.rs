@@ -22,6 +22,50 @@ impl AttentionWeights {
     }
 }
 
+/// The methods of a layer with a field `dropout` and a method `attend`, which gives its result and a
+/// function that lists its [`AttentionWeights`].
+macro_rules! attention_methods {
+    ($layer:ty) => {
+        impl $layer {
+            /// Sets the probability of dropping an attention weight in training; by default 0.
+            pub fn dropout(self, dropout: f64) -> Self {
+                Self { dropout, ..self }
+            }
+
+            /// `[sources, inputs]` to `[destinations, heads * outputs]`, or averaged to
+            /// `[destinations, outputs]`.
+            #[track_caller]
+            pub fn forward<'a>(
+                &self,
+                x: impl Into<Inputs<'a>>,
+                graph: &Graph,
+                mode: &mut Mode,
+            ) -> Tensor {
+                self.attend(x.into(), graph, mode).0
+            }
+
+            /// [`Self::forward`], and the attention weights that it used.
+            #[track_caller]
+            pub fn forward_with_attention<'a>(
+                &self,
+                x: impl Into<Inputs<'a>>,
+                graph: &Graph,
+                mode: &mut Mode,
+            ) -> (Tensor, AttentionWeights) {
+                let (out, weights) = self.attend(x.into(), graph, mode);
+                (out, weights())
+            }
+        }
+
+        impl Conv for $layer {
+            fn convolve(&mut self, x: Inputs, graph: &Graph, mode: &mut Mode) -> Tensor {
+                self.forward(x, graph, mode)
+            }
+        }
+    };
+}
+pub(super) use attention_methods;
+
 /// The mean of `heads` equal groups of columns.
 pub(super) fn average(x: &Tensor, heads: usize) -> Tensor {
     x.reshape(&[x.size(0), heads, x.size(1) / heads]).mean(1)

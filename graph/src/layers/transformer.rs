@@ -2,7 +2,7 @@ use backedge_autograd::sparse::{Pattern, edge_softmax, sddmm, spmm};
 use backedge_autograd::{Rng, Tensor};
 use backedge_nn::{Dropout, Linear, Mode, Module};
 
-use super::heads::{average, block_diagonal};
+use super::heads::{attention_methods, average, block_diagonal};
 use super::products::ones;
 use super::{AttentionWeights, Conv, Inputs};
 use crate::Graph;
@@ -99,36 +99,17 @@ impl TransformerConv {
         }
     }
 
-    /// Sets the probability of dropping an attention weight in training; by default 0.
-    pub fn dropout(self, dropout: f64) -> Self {
-        Self { dropout, ..self }
-    }
-
-    /// `[sources, inputs]` to `[destinations, heads * outputs]`, or averaged to
-    /// `[destinations, outputs]`.
-    #[track_caller]
-    pub fn forward<'a>(&self, x: impl Into<Inputs<'a>>, graph: &Graph, mode: &mut Mode) -> Tensor {
-        self.attend(x.into(), graph, mode).0
-    }
-
-    /// [`Self::forward`], and the attention weights that it used.
-    #[track_caller]
-    pub fn forward_with_attention<'a>(
-        &self,
-        x: impl Into<Inputs<'a>>,
-        graph: &Graph,
-        mode: &mut Mode,
-    ) -> (Tensor, AttentionWeights) {
-        let (out, weights) = self.attend(x.into(), graph, mode);
-        (out, AttentionWeights::listed(&weights, graph, false))
-    }
-
     fn outputs(&self) -> usize {
         self.lin_key.outputs() / self.heads
     }
 
     #[track_caller]
-    fn attend(&self, x: Inputs, graph: &Graph, mode: &mut Mode) -> (Tensor, Tensor) {
+    fn attend(
+        &self,
+        x: Inputs,
+        graph: &Graph,
+        mode: &mut Mode,
+    ) -> (Tensor, impl FnOnce() -> AttentionWeights) {
         let sources = x.sources(NAME, graph, self.lin_key.inputs());
         let own = x.own(NAME, graph, self.lin_query.inputs());
         let edges = x.edges_for(NAME, graph, &self.lin_edge);
@@ -145,15 +126,13 @@ impl TransformerConv {
             out = edges.add_values(out, &weights);
         }
         let out = if self.concat { out } else { average(&out, self.heads) };
-        (out + self.lin_skip.forward(&own), weights)
+        (out + self.lin_skip.forward(&own), move || {
+            AttentionWeights::listed(&weights, graph, false)
+        })
     }
 }
 
-impl Conv for TransformerConv {
-    fn convolve(&mut self, x: Inputs, graph: &Graph, mode: &mut Mode) -> Tensor {
-        self.forward(x, graph, mode)
-    }
-}
+attention_methods!(TransformerConv);
 
 /// `W_e e` for each edge and head, which is `rows`, times `basis` if there is one.
 struct EdgeTerms {
