@@ -67,9 +67,22 @@ impl Error {
     pub(crate) fn invalid(cause: impl ToString) -> Self {
         Self::Invalid(cause.to_string())
     }
+}
 
-    pub(crate) fn in_file(self, path: &Path) -> Self {
+/// Naming the file that a fault is in.
+pub(crate) trait InFile {
+    fn in_file(self, path: &Path) -> Self;
+}
+
+impl InFile for Error {
+    fn in_file(self, path: &Path) -> Self {
         Self::File { path: path.to_owned(), cause: Box::new(self) }
+    }
+}
+
+impl<T> InFile for Result<T> {
+    fn in_file(self, path: &Path) -> Self {
+        self.map_err(|cause| cause.in_file(path))
     }
 }
 

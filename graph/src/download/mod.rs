@@ -13,7 +13,7 @@ use zip::ZipArchive;
 use zip::read::{ExtractOptions, SymlinkExtractAction, root_dir_common_filter};
 use zip::result::ZipError;
 
-use crate::error::refuse;
+use crate::error::{InFile, refuse};
 use crate::{Error, Network, ReadOptions, Result};
 
 /// What to do about a source that gives the wrong thing.

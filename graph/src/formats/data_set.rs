@@ -93,7 +93,7 @@ impl DataSet {
 
 impl Attributes {
     /// The names of what is there.
-    pub(super) fn kinds(&self) -> impl Iterator<Item = &'static str> + use<> {
+    fn kinds(&self) -> impl Iterator<Item = &'static str> + use<> {
         let kinds = [
             self.features.as_ref().map(|_| "features"),
             self.labels.as_ref().map(|_| "labels"),
@@ -148,6 +148,19 @@ impl Attributes {
     fn split_sizes(&self) -> [usize; 3] {
         self.first_split().map(|part| part.len())
     }
+}
+
+/// The names of what a format cannot hold: those parts of the `structure` that are flagged, and all
+/// of some of a data set's [`attributes`](DataSet::attributes).
+pub(super) fn name_omissions<'a>(
+    structure: &[(&str, bool)],
+    attributes: impl Iterator<Item = (&'static str, &'a Attributes)>,
+) -> Vec<String> {
+    let structure = structure.iter().filter(|(_, is_lost)| *is_lost);
+    let attributes = attributes.flat_map(|(item, attributes)| {
+        attributes.kinds().map(move |kind| format!("the {item} {kind}"))
+    });
+    structure.map(|&(what, _)| what.to_owned()).chain(attributes).collect()
 }
 
 /// Whether `value` is an integer, and small enough to be the one that was meant.

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::names::companion;
 use super::scanner::{Claim, Line, Lines, scan};
 use super::{ReadOptions, edge_list};
+use crate::error::InFile;
 use crate::{Error, Network, Result};
 
 /// The number of the column after the source and the target.
@@ -43,7 +44,7 @@ pub(super) fn read(stem: &Path, options: &ReadOptions) -> Result<Network> {
     let is_as_described =
         options.nodes.is_none() && completed.undirected == properties.is_undirected;
     if let Some(path) = property_file.filter(|_| is_as_described) {
-        properties.check_size(&network).map_err(|cause| cause.in_file(&path))?;
+        properties.check_size(&network).in_file(&path)?;
     }
     Ok(network)
 }

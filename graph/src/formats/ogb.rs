@@ -14,6 +14,7 @@ use super::names::{companion, contents, raw_folder};
 use super::read::Extent;
 use super::table::{Table, Tables};
 use super::{Attributes, DataSet, Graphs};
+use crate::error::InFile;
 use crate::{Network, Result};
 
 const NODE_COUNTS: &str = "num-node-list.csv";
@@ -30,7 +31,7 @@ pub(super) fn read(folder: &Path, extent: Extent) -> Result<DataSet> {
     let edge_counts = edge_table.column(|field| field.count("the count"))?;
     edge_table.check_rows(edge_counts.len(), sizes.len())?;
     let (nodes, edges, is_set) = (total(&sizes), total(&edge_counts), sizes.len() != 1);
-    check_described(nodes, edges.saturating_mul(2)).map_err(|cause| cause.in_file(folder))?;
+    check_described(nodes, edges.saturating_mul(2)).in_file(folder)?;
 
     let mut arcs = read_arcs(&tables.required("edge.csv")?, &sizes, &edge_counts)?;
     let mut of_edges = Attributes::default();

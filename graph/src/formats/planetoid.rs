@@ -17,7 +17,7 @@ use backedge_autograd::{DType, Tensor};
 use super::names::raw_folder;
 use super::numpy::{floats, indices};
 use super::pickle::{Id, Pickle};
-use crate::error::{ensure, refuse};
+use crate::error::{InFile, ensure, refuse};
 use crate::{Error, Graph, NodeData, Result};
 
 const PARTS: [&str; 8] = ["x", "y", "tx", "ty", "allx", "ally", "graph", "test.index"];
@@ -30,7 +30,7 @@ pub(super) fn set_name(file: &Path) -> Option<&str> {
 }
 
 pub(super) fn read(path: &Path) -> Result<NodeData> {
-    let set = Set::find(path).map_err(|cause| cause.in_file(path))?;
+    let set = Set::find(path).in_file(path)?;
     let parts = Parts {
         features: [
             set.pickled("x", features)?,
@@ -45,7 +45,7 @@ pub(super) fn read(path: &Path) -> Result<NodeData> {
         lists: set.pickled("graph", adjacency_lists)?,
         test: set.part("test.index", node_list)?,
     };
-    parts.assemble().map_err(|cause| cause.in_file(path))
+    parts.assemble().in_file(path)
 }
 
 struct Set {
@@ -75,7 +75,7 @@ impl Set {
     fn part<T>(&self, part: &str, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
         let path = self.folder.join(format!("ind.{}.{part}", self.name));
         let bytes = fs::read(&path).map_err(Error::invalid);
-        bytes.and_then(|bytes| parse(&bytes)).map_err(|cause| cause.in_file(&path))
+        bytes.and_then(|bytes| parse(&bytes)).in_file(&path)
     }
 
     fn pickled<T>(&self, part: &str, interpret: fn(&Pickle) -> Result<T>) -> Result<T> {

@@ -7,8 +7,8 @@ use super::{
     DataSet, ReadOptions, dimacs, edge_list, graphalytics, matrix_market, metis, npz, ogb,
     planetoid, scanner, store, tu,
 };
-use crate::error::{ensure, refuse};
-use crate::{Error, Network, NodeData, Result, Store};
+use crate::error::{InFile, ensure, refuse};
+use crate::{Network, NodeData, Result, Store};
 
 /// How much of a data set is wanted. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -83,15 +83,14 @@ impl NodeData {
     /// ever executed.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let located = |cause: Error| cause.in_file(path);
-        let data = match Format::of(path).map_err(located)? {
+        let data = match Format::of(path).in_file(path)? {
             Format::Planetoid => return planetoid::read(path),
             Format::Tu(_) | Format::Ogb | Format::Store => {
                 read(path, &ReadOptions::default(), Extent::NodeAttributes)?
             }
-            _ => npz::read(path, Extent::NodeAttributes).map_err(located)?,
+            _ => npz::read(path, Extent::NodeAttributes).in_file(path)?,
         };
-        data.try_into().map_err(located)
+        data.try_into().in_file(path)
     }
 }
 
@@ -106,10 +105,9 @@ pub(super) fn is_edge_list(path: &Path) -> bool {
 
 /// Only an edge list is made undirected here, so two node types stay two.
 pub(super) fn as_stored(path: &Path, options: &ReadOptions, extent: Extent) -> Result<DataSet> {
-    let located = |cause: Error| cause.in_file(path);
-    let format = Format::of(path).map_err(located)?;
+    let format = Format::of(path).in_file(path)?;
     if !matches!(format, Format::EdgeList | Format::Graphalytics(_)) {
-        check_no_columns(options).map_err(located)?;
+        check_no_columns(options).in_file(path)?;
     }
     let data = match format {
         Format::EdgeList => return edge_list::read(path, options, None),
@@ -117,13 +115,13 @@ pub(super) fn as_stored(path: &Path, options: &ReadOptions, extent: Extent) -> R
         Format::MatrixMarket => scanner::scan(path, matrix_market::read)?.into(),
         Format::Metis => scanner::scan(path, metis::read)?,
         Format::Dimacs => scanner::scan(path, dimacs::read)?.into(),
-        Format::Npz => npz::read(path, extent).map_err(located)?,
+        Format::Npz => npz::read(path, extent).in_file(path)?,
         Format::Store => store::read(&Store::open(path)?, extent)?,
         Format::Planetoid => planetoid::read(path)?.into(),
         Format::Tu(stem) => tu::read(&stem, extent)?,
         Format::Ogb => ogb::read(path, extent)?,
     };
-    check_has_weights(data.network.graph.weights().is_some(), options).map_err(located)?;
+    check_has_weights(data.network.graph.weights().is_some(), options).in_file(path)?;
     Ok(data)
 }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::text;
+use crate::error::InFile;
 use crate::{Error, Result};
 
 const BLOCK: usize = 1 << 18;
@@ -14,10 +15,8 @@ const SHOWN: usize = 40;
 
 /// Has `parse` read a file. An error names the file.
 pub(super) fn scan<T>(path: &Path, parse: impl FnOnce(&mut Lines) -> Result<T>) -> Result<T> {
-    let opened = text::open(path).map_err(Error::invalid);
-    let mut lines =
-        opened.map(|text| Lines::new(Box::new(text))).map_err(|cause| cause.in_file(path))?;
-    parse(&mut lines).map_err(|cause| cause.in_file(path))
+    let text = text::open(path).map_err(Error::invalid).in_file(path)?;
+    parse(&mut Lines::new(Box::new(text))).in_file(path)
 }
 
 /// Lines, which end in LF, CRLF or CR.

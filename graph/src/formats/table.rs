@@ -9,7 +9,7 @@ use csv::{ByteRecord, ReaderBuilder, Terminator};
 use super::names::{companion, contents};
 use super::scanner::Line;
 use super::text;
-use crate::error::ensure;
+use crate::error::{InFile, ensure};
 use crate::{Error, Result};
 
 /// The files of a data set.
@@ -122,7 +122,7 @@ impl Table {
             }
             Ok(())
         };
-        read().map_err(|cause: Error| cause.in_file(&self.0))
+        read().in_file(&self.0)
     }
 
     /// The only field of each row.
@@ -140,7 +140,7 @@ impl Table {
             ensure!(found == expected, "it has {found} rows, but the other files imply {expected}");
             Ok(())
         };
-        check().map_err(|cause| cause.in_file(&self.0))
+        check().in_file(&self.0)
     }
 
     /// An empty field is NaN.

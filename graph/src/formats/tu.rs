@@ -12,6 +12,7 @@ use super::read::Extent;
 use super::table::Tables;
 use super::{Attributes, DataSet, Graphs};
 use crate::Result;
+use crate::error::InFile;
 
 const EDGES: &str = "_A.txt";
 
@@ -28,7 +29,7 @@ pub(super) fn read(stem: &Path, extent: Extent) -> Result<DataSet> {
     let of_node = indicator.column(|field| field.index("the graph", 1, u32::MAX as usize))?;
     let (nodes, count) = (of_node.len(), of_node.iter().max().map_or(0, |&last| last as usize + 1));
 
-    check_graphs_described(count, nodes).map_err(|cause| cause.in_file(indicator.path()))?;
+    check_graphs_described(count, nodes).in_file(indicator.path())?;
 
     let mut arcs = Arcs::new(false);
     tables.required(EDGES)?.for_each_row(|row| {

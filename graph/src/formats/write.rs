@@ -7,9 +7,10 @@ use backedge_autograd::interop::write_atomically;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
+use super::data_set::name_omissions;
 use super::names::{extension, without_gzip};
 use super::{Conversion, DataSet, dot, edge_list, matrix_market, npz};
-use crate::error::{ensure, refuse};
+use crate::error::{InFile, ensure, refuse};
 use crate::{Error, Network, NodeIds, Result, Store};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +47,7 @@ impl Network {
 
     /// Refuses a name that implies no format of [`Self::write`].
     pub fn check_output_name(path: impl AsRef<Path>) -> Result<()> {
-        Format::of(path.as_ref()).map(drop).map_err(|cause| cause.in_file(path.as_ref()))
+        Format::of(path.as_ref()).map(drop).in_file(path.as_ref())
     }
 }
 
@@ -60,7 +61,7 @@ impl DataSet {
 fn write(data: &DataSet, path: &Path) -> Result<Vec<String>> {
     let Network { graph, ids, .. } = &data.network;
     ensure!(ids.len() == graph.nodes(), "there are {} ids for {graph:?}", ids.len());
-    let format = match Format::of(path).map_err(|cause| cause.in_file(path))? {
+    let format = match Format::of(path).in_file(path)? {
         Format::Npz => return npz::write(data, path).map(|()| Vec::new()),
         Format::Store => {
             return Ok(Conversion::default().write(data.clone(), path, &|_| {})?.omitted);
@@ -120,11 +121,7 @@ impl Text {
             ("the isolated nodes", is_edge_list && has_isolated_nodes(network)),
             ("the division into graphs", data.graphs.is_some()),
         ];
-        let structure = structure.into_iter().filter(|&(_, is_lost)| is_lost);
-        let attributes = data.attributes().flat_map(|(item, attributes)| {
-            attributes.kinds().map(move |kind| format!("the {item} {kind}"))
-        });
-        structure.map(|(what, _)| what.to_owned()).chain(attributes).collect()
+        name_omissions(&structure, data.attributes())
     }
 }
 

@@ -14,7 +14,7 @@ use super::file::{TRAINING, add_bytes};
 use super::fit::Pause;
 use super::lessons::Lesson;
 use super::{Epoch, GnnInput, Part, Predictor, Run, Training};
-use crate::error::{ensure, refuse};
+use crate::error::{InFile, ensure, refuse};
 use crate::{Error, Result};
 
 /// The best model so far, with the settings, the optimiser and the random state of its training.
@@ -42,7 +42,7 @@ impl Checkpoint {
     /// Reads what a [`Session`](super::Session) or [`Trained::save`](super::Trained::save) wrote.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let (predictor, record, tensors) = Predictor::read(path.as_ref())?;
-        Self::unpack(predictor, record, &tensors).map_err(|cause| cause.in_file(path.as_ref()))
+        Self::unpack(predictor, record, &tensors).in_file(path.as_ref())
     }
 
     /// The best model so far.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::preprocessing::Preprocessing;
 use super::{Architecture, Gnn, Output, Predictor};
-use crate::error::{ensure, refuse};
+use crate::error::{InFile, ensure, refuse};
 use crate::matrix::first_non_finite;
 use crate::{Error, Result, Task};
 
@@ -67,7 +67,7 @@ impl Predictor {
     }
 
     pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<(Self, T, Weights)> {
-        Self::unpack(Weights::load(path)?).map_err(|cause| cause.in_file(path))
+        Self::unpack(Weights::load(path)?).in_file(path)
     }
 
     fn unpack<T: DeserializeOwned>(mut weights: Weights) -> Result<(Self, T, Weights)> {

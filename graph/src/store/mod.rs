@@ -20,7 +20,7 @@ pub use spill::Progress;
 pub(crate) use spill::Spill;
 pub(crate) use write::write;
 
-use crate::error::ensure;
+use crate::error::{InFile, ensure};
 use crate::{Error, Graph, Network, NodeData, NodeIds, Result, Split, Targets};
 
 /// A graph with its features, labels, split and ids, in a file that may be larger than memory. A
@@ -65,7 +65,7 @@ impl Store {
 
     /// Checks the header and the lengths, and reads none of the arrays.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::map(path.as_ref()).map_err(|cause| cause.in_file(path.as_ref()))
+        Self::map(path.as_ref()).in_file(path.as_ref())
     }
 
     /// Whether the name is one for a store: it ends in `.store`.
@@ -215,7 +215,7 @@ impl Store {
 
     /// Names the file in any error.
     fn reading<T>(&self, read: &dyn Fn() -> Result<T>) -> Result<T> {
-        read().map_err(|cause| cause.in_file(&self.path))
+        read().in_file(&self.path)
     }
 }
 

@@ -8,7 +8,7 @@ use rayon::slice::ParallelSliceMut;
 use super::columns;
 use super::fields::{self, Cause};
 use super::layout::Layout;
-use super::rows::{Found, Rows};
+use super::rows::Rows;
 use crate::error::ensure;
 use crate::{Error, Network, ReadOptions, Result};
 
@@ -94,22 +94,15 @@ impl EdgeRows {
         let Layout { separator, body, columns, has_decimal_commas, .. } = &self.layout;
         let mut rows = Rows::new(&mut self.body, *separator, body.lines);
         let mut all = Vec::new();
-        while let Some(found) = rows.advance()? {
-            if found == Found::Comment {
-                continue;
-            }
-            let field = |column: usize| rows.fields().nth(column).unwrap_or_default();
+        while rows.next_row()? {
             let mut row = || {
                 let weight = match columns.weight.filter(|_| columns.attributes.is_none()) {
-                    Some(column) => fields::weight(field(column), *has_decimal_commas)?,
+                    Some(column) => fields::weight(rows.field(column), *has_decimal_commas)?,
                     None => 1.0,
                 };
-                let value = parse(&String::from_utf8_lossy(field(self.column)))?;
-                Ok((
-                    key(super::pairs::ends(field, columns, &network.ids)?, weight),
-                    value,
-                    rows.line(),
-                ))
+                let value = parse(&String::from_utf8_lossy(rows.field(self.column)))?;
+                let ends = super::pairs::ends(&rows, columns, &network.ids)?;
+                Ok((key(ends, weight), value, rows.line()))
             };
             all.push(row().map_err(|cause| rows.fault(cause))?);
         }

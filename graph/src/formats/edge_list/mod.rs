@@ -35,22 +35,19 @@ use plain::Block;
 pub(super) use write::write;
 
 use super::{DataSet, ReadOptions, text};
-use crate::error::ensure;
+use crate::error::{InFile, ensure};
 use crate::graph::Batch;
 use crate::store::Spill;
 use crate::{Error, Graph, Network, NodeIds, Result};
 
 /// With a `spill`, the edges are kept in files and not in memory. An error names the file.
 pub(super) fn read(path: &Path, options: &ReadOptions, spill: Option<&Spill>) -> Result<DataSet> {
-    let in_file = |cause: Error| cause.in_file(path);
-    let (head, rest) = open(path).map_err(in_file)?;
-    let layout = Layout::of(&head, options).map_err(in_file)?;
-    let listed = options
-        .nodes
-        .as_deref()
-        .map(|path| nodes::read(path, layout.separator).map_err(|cause| cause.in_file(path)));
+    let (head, rest) = open(path).in_file(path)?;
+    let layout = Layout::of(&head, options).in_file(path)?;
+    let listed =
+        options.nodes.as_deref().map(|path| nodes::read(path, layout.separator).in_file(path));
     let mut body = head[layout.body.offset..].chain(rest);
-    let network = read_network(&mut body, &layout, listed.transpose()?, spill).map_err(in_file)?;
+    let network = read_network(&mut body, &layout, listed.transpose()?, spill).in_file(path)?;
     let unread = layout.unused.iter().map(|column| format!("column {}", column.name)).collect();
     Ok(DataSet { unread, ..network.into() })
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::fields::{self, is_number};
 use super::header;
 use super::names::Names;
-use super::rows::{Found, Rows, SPACES};
+use super::rows::{Rows, SPACES};
 use super::sample::Sample;
 use crate::Result;
 
@@ -37,14 +37,12 @@ pub(super) fn read(path: &Path, edge_separator: u8) -> Result<Names> {
     let mut body = head[start.offset..].chain(rest);
     let mut rows = Rows::new(&mut body, sample.separator, start.lines);
     let mut names = Names::default();
-    while let Some(found) = rows.advance()? {
-        if found == Found::Row {
-            let id = fields::unguarded(rows.fields().nth(column.unwrap_or(0)).unwrap_or_default());
-            if names.find(id).is_some() {
-                return Err(rows.fault(format!("the node {} is listed twice", fields::shown(id))));
-            }
-            names.add(id).map_err(|cause| rows.fault(cause))?;
+    while rows.next_row()? {
+        let id = fields::unguarded(rows.field(column.unwrap_or(0)));
+        if names.find(id).is_some() {
+            return Err(rows.fault(format!("the node {} is listed twice", fields::shown(id))));
         }
+        names.add(id).map_err(|cause| rows.fault(cause))?;
     }
     Ok(names)
 }

@@ -6,14 +6,15 @@ use std::path::Path;
 use super::columns::Columns;
 use super::fields::{self, Cause};
 use super::layout::Layout;
-use super::rows::{Found, Rows};
+use super::rows::Rows;
+use crate::error::InFile;
 use crate::links::Pairs;
 use crate::{NodeIds, ReadOptions, Result};
 
 impl Pairs {
     /// Reads an edge list whose ids are among `ids`, keeping the order of its rows.
     pub fn read(path: impl AsRef<Path>, ids: &NodeIds) -> Result<Self> {
-        read(path.as_ref(), ids).map_err(|cause| cause.in_file(path.as_ref()))
+        read(path.as_ref(), ids).in_file(path.as_ref())
     }
 }
 
@@ -22,25 +23,18 @@ fn read(path: &Path, ids: &NodeIds) -> Result<Pairs> {
     let Layout { separator, body, columns, .. } = Layout::of(&head, &ReadOptions::default())?;
     let mut text = head[body.offset..].chain(rest);
     let (mut rows, mut pairs) = (Rows::new(&mut text, separator, body.lines), Vec::new());
-    while let Some(found) = rows.advance()? {
-        if found != Found::Comment {
-            let field = |column: usize| rows.fields().nth(column).unwrap_or_default();
-            pairs.push(ends(field, &columns, ids).map_err(|cause| rows.fault(cause))?.into());
-        }
+    while rows.next_row()? {
+        pairs.push(ends(&rows, &columns, ids).map_err(|cause| rows.fault(cause))?.into());
     }
     Ok(pairs.into_iter().collect())
 }
 
-/// The two nodes that a row names.
-pub(super) fn ends<'a>(
-    field: impl Fn(usize) -> &'a [u8],
-    columns: &Columns,
-    ids: &NodeIds,
-) -> Result<[u32; 2], Cause> {
+/// The two nodes that the present row names.
+pub(super) fn ends(row: &Rows, columns: &Columns, ids: &NodeIds) -> Result<[u32; 2], Cause> {
     let node = |end: usize| {
         let kind = columns.kinds.as_ref().map_or("", |kinds| &kinds[end]);
-        let id =
-            [kind, &String::from_utf8_lossy(fields::unguarded(field(columns.ends[end])))].concat();
+        let id = [kind, &String::from_utf8_lossy(fields::unguarded(row.field(columns.ends[end])))]
+            .concat();
         ids.find(&id).ok_or_else(|| format!("the graph has no node {id}"))
     };
     Ok([node(0)?, node(1)?])

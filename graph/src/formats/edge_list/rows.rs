@@ -150,6 +150,21 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Moves past any comments to the next row, and tells whether there is one.
+    pub fn next_row(&mut self) -> Result<bool> {
+        loop {
+            match self.advance()? {
+                Some(Found::Comment) => {}
+                found => return Ok(found.is_some()),
+            }
+        }
+    }
+
+    /// One of the [fields](Self::fields); empty beyond the last.
+    pub fn field(&self, column: usize) -> &[u8] {
+        self.fields().nth(column).unwrap_or_default()
+    }
+
     /// Of the row, without the spaces around them.
     pub fn fields(&self) -> impl Iterator<Item = &[u8]> {
         let is_spaced = self.csv.get_ref().separator == SPACES;

@@ -18,9 +18,6 @@ pub(in crate::formats) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let Network { ref graph, ref ids, is_undirected, .. } = *network;
-    if ids.len() != graph.nodes() {
-        return Err(io::Error::other(format!("there are {} ids for {graph:?}", ids.len())));
-    }
     let fields = Fields::new(ids)?;
     let weights = graph.weights().map(|weights| weights.to_vec::<f64>());
     let are_digits = fields.text.bytes().all(|byte| byte.is_ascii_digit());

@@ -10,7 +10,7 @@ use serde::de::{MapAccess, Visitor};
 
 use super::join::{Keys, Subject};
 use crate::dataset::Texts;
-use crate::error::{ensure, refuse};
+use crate::error::{InFile, ensure, refuse};
 use crate::formats::text;
 use crate::{Error, Features, IdLists, NodeIds, Problem, Result};
 
@@ -24,16 +24,16 @@ pub(super) fn read_npy(
     problem: &mut Problem,
     is_mapped: bool,
 ) -> Result<(Tensor, Vec<Option<u32>>)> {
-    let located = |cause: Error| cause.in_file(path);
     let array = if is_mapped { Tensor::map_npy(path) } else { Tensor::load_npy(path) };
     let array = array.map_err(Error::invalid)?;
     if !matches!(array.rank(), 1 | 2) || array.numel() == 0 {
         let shape = array.shape();
-        return Err(located(Error::invalid(format!("the shape {shape:?} is not that of a table"))));
+        let cause = format!("the shape {shape:?} is not that of a table");
+        return Err(Error::Invalid(cause).in_file(path));
     }
     let matrix = if array.rank() == 1 { array.unsqueeze(1) } else { array };
     let (rows, noun) = (matrix.size(0), subject.noun());
-    let first = first_id(rows, subject.ids(problem), noun).map_err(located)?;
+    let first = first_id(rows, subject.ids(problem), noun).in_file(path)?;
     if first == 1 {
         let path = path.display();
         problem.notes.push(format!("{path}: the ids run from 1 to {rows}, so row 0 is {noun} 1"));
@@ -52,7 +52,7 @@ pub(super) fn check_order(path: &Path, nodes: &NodeIds) -> Result<()> {
         );
         Ok(())
     };
-    check().map_err(|cause: Error| cause.in_file(path))
+    check().in_file(path)
 }
 
 fn numbers(items: &NodeIds, noun: &str) -> Result<Vec<u64>> {
@@ -85,7 +85,7 @@ fn first_id(rows: usize, items: &NodeIds, noun: &str) -> Result<usize> {
 
 /// An object with a list of feature ids for each node's id.
 pub(super) fn read_json(path: &Path, problem: &mut Problem) -> Result<Features> {
-    let (ids, lists) = parse_json(path).map_err(|cause| cause.in_file(path))?;
+    let (ids, lists) = parse_json(path).in_file(path)?;
     let are_equal = |a, b| lists.row(a) == lists.row(b);
     let keys = Keys { path, ids: &ids, prefix: "", lines: None, are_equal: &are_equal };
     let row_of = keys.join(Subject::AllNodes, problem)?;

@@ -7,7 +7,8 @@ use backedge_autograd::DType;
 use backedge_autograd::kernels::memory;
 
 use super::{TableOptions, published, stored};
-use crate::error::ensure;
+use crate::error::{InFile, ensure};
+use crate::formats::data_set::name_omissions;
 use crate::formats::names::extension;
 use crate::formats::{DataSet, ReadOptions, edge_list, read};
 use crate::store::{self, Spill};
@@ -149,9 +150,5 @@ fn omissions(data: &DataSet) -> Vec<String> {
         ("the division into graphs", data.graphs.as_ref().is_some_and(|graphs| graphs.count > 1)),
         ("the splits after the first", data.nodes.masks.iter().flatten().any(|it| it.size(1) > 1)),
     ];
-    let structure = structure.into_iter().filter(|&(_, is_lost)| is_lost);
-    let attributes = data.attributes().skip(1).flat_map(|(item, attributes)| {
-        attributes.kinds().map(move |kind| format!("the {item} {kind}"))
-    });
-    structure.map(|(what, _)| what.to_owned()).chain(attributes).collect()
+    name_omissions(&structure, data.attributes().skip(1))
 }

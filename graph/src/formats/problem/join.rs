@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::kinds;
 use crate::dataset::{Texts, some_of};
-use crate::error::ensure;
+use crate::error::{InFile, ensure};
 use crate::formats::edge_list::fields::unguarded;
 use crate::{Error, NodeIds, Problem, Result, Targets, Task};
 
@@ -51,7 +51,7 @@ pub(super) struct Keys<'a> {
 impl Keys<'_> {
     /// An error names the file.
     pub fn join(&self, subject: Subject, problem: &mut Problem) -> Result<RowOf> {
-        self.join_and_note(subject, problem).map_err(|cause| cause.in_file(self.path))
+        self.join_and_note(subject, problem).in_file(self.path)
     }
 
     /// Whether enough of them name items for this to be a column of their ids.

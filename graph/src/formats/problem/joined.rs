@@ -6,7 +6,7 @@ use super::join::{Keys, RowOf, Subject, in_order, without_point};
 use super::sheet::{Clues, Sheet};
 use super::{TableOptions, kinds};
 use crate::dataset::{Cell, Column, names_codes};
-use crate::error::refuse;
+use crate::error::{InFile, refuse};
 use crate::formats::edge_list::columns::named;
 use crate::formats::edge_list::header::{self, simplified};
 use crate::{Error, GraphIds, NodeIds, Problem, Result, Task};
@@ -143,7 +143,7 @@ impl Joined {
             _ => refuse!("it gives no graph for the node {}", problem.network.ids.name(node)),
         };
         let of_node = (0..).zip(&self.row_of).map(name).collect::<Result<Vec<_>>>();
-        let of_node = of_node.map_err(|cause| cause.in_file(&self.sheet.path))?;
+        let of_node = of_node.in_file(&self.sheet.path)?;
         let mut names = Vec::from_iter(foldhash::HashSet::from_iter(of_node.iter().copied()));
         names.sort_by_cached_key(|name| in_order(name));
         let number = foldhash::HashMap::from_iter(names.iter().copied().zip(0..));

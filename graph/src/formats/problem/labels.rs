@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::TableOptions;
 use super::joined::Joined;
 use crate::dataset::{Cell, Column, Kind, holds_quantities, is_padded, some_of};
-use crate::error::refuse;
+use crate::error::{InFile, refuse};
 use crate::formats::edge_list::fields;
 use crate::formats::edge_list::header::{is_word, simplified};
 use crate::{Problem, Result, Targets};
@@ -82,7 +82,7 @@ pub(super) fn read(
     }
     let targets =
         Targets::from_columns(&columns, regression).and_then(|it| it.check().map(|()| it));
-    let mut targets = targets.map_err(|cause| cause.in_file(&sheet.path))?;
+    let mut targets = targets.in_file(&sheet.path)?;
     if let Targets::Classes { names, of_item } = &mut targets {
         // `01` stays `01`.
         for (&class, row) in of_item.iter().zip(table.rows_for(indices[0], problem)?) {

@@ -22,10 +22,10 @@ pub use options::TableOptions;
 use super::names::extension;
 use super::read::{self, Extent};
 use super::{DataSet, ReadOptions, npz};
-use crate::error::ensure;
+use crate::error::{InFile, ensure};
 use crate::matrix::check_finite;
 use crate::store::Spill;
-use crate::{Error, Features, Problem, Result, Store, Task};
+use crate::{Features, Problem, Result, Store, Task};
 
 impl Problem {
     /// Reads a graph in any format of [`DataSet::read`], and joins the files of `tables` to it. The
@@ -38,7 +38,6 @@ impl Problem {
         tables: &TableOptions,
     ) -> Result<Self> {
         let path = path.as_ref();
-        let located = |cause: Error| cause.in_file(path);
         if Store::is_at(path) {
             let usual = if tables.graph_column.is_some() { Task::Graph } else { Task::Node };
             let task = task.into().unwrap_or(usual);
@@ -51,19 +50,19 @@ impl Problem {
         let task = task.into().unwrap_or(if is_set { Task::Graph } else { Task::Node });
         let needs_masks = tables.split_column.is_none() && !tables.is_unlabelled;
         if task == Task::Node && needs_masks && extension(path) == "npz" {
-            npz::check_no_other_split(&data.nodes, &data.unread).map_err(located)?;
+            npz::check_no_other_split(&data.nodes, &data.unread).in_file(path)?;
         }
         let kinds = Self::kinds_of(&data.network.graph);
         if options.undirected {
             data = data.into_undirected();
         }
         let (split, times) = match has_edge_columns(task, tables) {
-            true => schedule::of_edges(path, options, tables, &mut data).map_err(located)?,
+            true => schedule::of_edges(path, options, tables, &mut data).in_file(path)?,
             false => (None, None),
         };
-        let problem = published::problem(data, task, tables).map_err(located)?;
+        let problem = published::problem(data, task, tables).in_file(path)?;
         if let (Features::Matrix(x), None) = (&problem.features, &tables.features) {
-            check_finite(x, "node").map_err(located)?;
+            check_finite(x, "node").in_file(path)?;
         }
         let (split, kinds) = (split.or(problem.split), kinds.or(problem.kinds));
         Self { split, times, kinds, ..problem }.with_tables(tables, None)

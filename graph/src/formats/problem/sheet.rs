@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use crate::dataset::{Cell, Column, Texts};
-use crate::error::{ensure, refuse};
+use crate::error::{InFile, ensure, refuse};
 use crate::formats::edge_list::fields::{self, Cause, is_number};
-use crate::formats::edge_list::rows::{Found, Position, Rows};
+use crate::formats::edge_list::rows::{Position, Rows};
 use crate::formats::edge_list::sample::Sample;
 use crate::formats::edge_list::{self, columns, header};
 use crate::formats::names::extension;
@@ -37,7 +37,7 @@ pub(super) struct Clues<'a> {
 impl Sheet {
     /// An error names the file.
     pub fn read(path: &Path, clues: &Clues) -> Result<Self> {
-        Self::parse(path, clues).map_err(|cause| cause.in_file(path))
+        Self::parse(path, clues).in_file(path)
     }
 
     fn parse(path: &Path, clues: &Clues) -> Result<Self> {
@@ -64,11 +64,9 @@ impl Sheet {
         let (mut columns, mut lines) = (vec![Texts::default(); names.len()], Vec::new());
         let mut text = head[body.offset..].chain(rest);
         let mut rows = Rows::new(&mut text, sample.separator, body.lines);
-        while let Some(found) = rows.advance()? {
-            if found == Found::Row {
-                push_row(&mut columns, rows.fields(), least).map_err(|cause| rows.fault(cause))?;
-                lines.push(rows.line());
-            }
+        while rows.next_row()? {
+            push_row(&mut columns, rows.fields(), least).map_err(|cause| rows.fault(cause))?;
+            lines.push(rows.line());
         }
         ensure!(!lines.is_empty(), "the table has no rows");
         ensure!(u32::try_from(lines.len()).is_ok(), "it has more than {} rows", u32::MAX);

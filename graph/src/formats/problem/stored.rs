@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::{TableOptions, published};
-use crate::error::ensure;
+use crate::error::{InFile, ensure};
 use crate::formats::read::{self, Extent};
 use crate::formats::{ReadOptions, store};
-use crate::{Error, Graph, Network, Problem, Result, Store, Targets, Task};
+use crate::{Graph, Network, Problem, Result, Store, Targets, Task};
 
 /// The graph and the features are verified, and stay in the file.
 pub(super) fn problem(
@@ -15,11 +15,10 @@ pub(super) fn problem(
     options: &ReadOptions,
     tables: &TableOptions,
 ) -> Result<Problem> {
-    let located = |cause: Error| cause.in_file(path);
-    read::check_no_columns(options).map_err(located)?;
+    read::check_no_columns(options).in_file(path)?;
     let store = Store::open(path)?;
     let mut data = store::read(&store, Extent::Structure)?;
-    read::check_has_weights(data.network.graph.weights().is_some(), options).map_err(located)?;
+    read::check_has_weights(data.network.graph.weights().is_some(), options).in_file(path)?;
     if options.undirected {
         data = data.into_undirected();
     }
@@ -39,7 +38,7 @@ pub(super) fn external(
     options: &ReadOptions,
     tables: &TableOptions,
 ) -> Result<Option<Problem>> {
-    read::check_no_columns(options).map_err(|cause| cause.in_file(path))?;
+    read::check_no_columns(options).in_file(path)?;
     let store = Store::open(path)?;
     let is_undirected = store.is_undirected();
     if tables.features.is_some() || (options.undirected && !is_undirected) {
@@ -50,7 +49,7 @@ pub(super) fn external(
     let mut problem = Problem::new(Task::Node, network);
     add_labels(&mut problem, &store, path, tables)?;
     problem.external = Some(store.into());
-    read::check_has_weights(problem.has_weights(), options).map_err(|cause| cause.in_file(path))?;
+    read::check_has_weights(problem.has_weights(), options).in_file(path)?;
     Ok(Some(problem))
 }
 
@@ -67,7 +66,7 @@ fn add_labels(
     if tables.labels.is_none() && tables.label_column.is_none() {
         problem.targets = store.targets()?;
     }
-    check_kind(problem.targets.as_ref(), tables.regression).map_err(|cause| cause.in_file(path))
+    check_kind(problem.targets.as_ref(), tables.regression).in_file(path)
 }
 
 fn check_kind(targets: Option<&Targets>, regression: Option<bool>) -> Result<()> {

@@ -6,7 +6,7 @@ use super::join::Subject;
 use super::joined::Joined;
 use super::{TableOptions, arrays, labels, leaks, published, schedule};
 use crate::dataset::{Cell, Kind, names_codes, some_of};
-use crate::error::{ensure, refuse};
+use crate::error::{InFile, ensure, refuse};
 use crate::formats::names::extension;
 use crate::store::Spill;
 use crate::{Column, Features, Problem, Result, Table, Task};
@@ -86,7 +86,7 @@ fn read_label_file(problem: &mut Problem, options: &TableOptions) -> Result<Opti
         // Every item has a row, or the array would have been refused.
         let labels = labels.rows(&Vec::from_iter(row_of.into_iter().flatten()).into());
         let targets = published::targets(&labels, problem.task, options.regression);
-        problem.targets = Some(targets.map_err(|cause| cause.in_file(path))?);
+        problem.targets = Some(targets.in_file(path)?);
         return Ok(None);
     }
     let is_also_features =
@@ -155,8 +155,7 @@ fn read_labels(tables: &mut [Joined], problem: &mut Problem, options: &TableOpti
     match tables.len().checked_sub(1) {
         Some(last) if problem.targets.is_none() => {
             let table = &tables[last];
-            let columns =
-                labels::find(table, options).map_err(|it| it.in_file(&table.sheet.path))?;
+            let columns = labels::find(table, options).in_file(&table.sheet.path)?;
             problem.targets = Some(labels::read(table, &columns, options.regression, problem)?);
             columns.into_iter().for_each(|column| take(tables, (last, column)));
         }
