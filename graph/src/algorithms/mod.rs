@@ -11,6 +11,7 @@ mod ranking;
 mod spectral;
 mod structure;
 mod traversal;
+mod weights;
 
 pub use paths::*;
 pub use ranking::*;

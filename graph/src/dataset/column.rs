@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::cell::{Cell, Texts};
+use super::{Cell, Texts};
 
 /// The last words of names under which whole numbers stand for things, and not for amounts.
 const CODE_WORDS: [&str; 6] = ["id", "code", "zip", "zipcode", "postcode", "key"];

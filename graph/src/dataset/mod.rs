@@ -10,6 +10,7 @@ mod problem;
 mod split;
 mod table;
 mod targets;
+mod texts;
 
 pub(crate) use cell::Cell;
 pub use column::Column;
@@ -22,8 +23,9 @@ pub use split::Split;
 pub(crate) use split::{PART_NAMES, split_stream, total_share};
 pub use table::Table;
 pub use targets::Targets;
+pub(crate) use texts::Texts;
 #[cfg(feature = "formats")]
-pub(crate) use {cell::Texts, column::is_padded, column::names_codes, targets::holds_quantities};
+pub(crate) use {column::is_padded, column::names_codes, targets::holds_quantities};
 
 /// The first few of `items` for a message, and how many more there are.
 pub(crate) fn some_of(items: impl IntoIterator<Item: ToString>, most: usize) -> String {

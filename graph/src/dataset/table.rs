@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::Column;
-use super::cell::Texts;
+use super::{Column, Texts};
 use crate::Result;
 use crate::error::{ensure, refuse};
 

@@ -11,8 +11,8 @@ use backedge_autograd::Tensor;
 use super::arcs::{Arcs, check_described};
 use super::data_set::mask;
 use super::names::{companion, contents, raw_folder};
+use super::number_files::{NumberFile, NumberFiles};
 use super::read::Extent;
-use super::table::{Table, Tables};
 use super::{Attributes, DataSet, Graphs};
 use crate::error::InFile;
 use crate::{Network, Result};
@@ -25,18 +25,18 @@ pub(super) fn is_in(raw: &Path) -> bool {
 
 pub(super) fn read(folder: &Path, extent: Extent) -> Result<DataSet> {
     let raw = raw_folder(folder);
-    let mut tables = Tables::new(raw.join(""));
-    let sizes = tables.required(NODE_COUNTS)?.column(|field| field.count("the count"))?;
-    let edge_table = tables.required("num-edge-list.csv")?;
-    let edge_counts = edge_table.column(|field| field.count("the count"))?;
-    edge_table.check_rows(edge_counts.len(), sizes.len())?;
+    let mut files = NumberFiles::new(raw.join(""));
+    let sizes = files.required(NODE_COUNTS)?.column(|field| field.count("the count"))?;
+    let edge_file = files.required("num-edge-list.csv")?;
+    let edge_counts = edge_file.column(|field| field.count("the count"))?;
+    edge_file.check_rows(edge_counts.len(), sizes.len())?;
     let (nodes, edges, is_set) = (total(&sizes), total(&edge_counts), sizes.len() != 1);
     check_described(nodes, edges.saturating_mul(2)).in_file(folder)?;
 
-    let mut arcs = read_arcs(&tables.required("edge.csv")?, &sizes, &edge_counts)?;
+    let mut arcs = read_arcs(&files.required("edge.csv")?, &sizes, &edge_counts)?;
     let mut of_edges = Attributes::default();
     if extent == Extent::Everything {
-        of_edges.features = tables.features("edge-feat.csv", edges)?;
+        of_edges.features = files.features("edge-feat.csv", edges)?;
     }
     if is_set {
         let is_mirrored = |&arc: &usize| arcs.get(arc).0 != arcs.get(arc).1;
@@ -48,15 +48,15 @@ pub(super) fn read(folder: &Path, extent: Extent) -> Result<DataSet> {
 
     let mut attributes = Attributes::default();
     if extent >= Extent::NodeAttributes {
-        data.nodes.features = tables.features("node-feat.csv", nodes)?;
-        data.nodes.labels = tables.labels("node-label.csv", nodes)?;
+        data.nodes.features = files.features("node-feat.csv", nodes)?;
+        data.nodes.labels = files.labels("node-label.csv", nodes)?;
         if is_set {
-            attributes.labels = tables.labels("graph-label.csv", sizes.len())?;
+            attributes.labels = files.labels("graph-label.csv", sizes.len())?;
             attributes.masks = read_splits(folder, sizes.len())?;
         } else {
             data.nodes.masks = read_splits(folder, nodes)?;
         }
-        data.unread = tables.untaken(&raw);
+        data.unread = files.untaken(&raw);
     }
     data.graphs = is_set.then(|| {
         let of_node = (0..).zip(&sizes).flat_map(|(graph, &size)| std::iter::repeat_n(graph, size));
@@ -69,13 +69,13 @@ fn total(counts: &[usize]) -> usize {
     counts.iter().copied().fold(0, usize::saturating_add)
 }
 
-fn read_arcs(table: &Table, sizes: &[usize], edge_counts: &[usize]) -> Result<Arcs> {
+fn read_arcs(file: &NumberFile, sizes: &[usize], edge_counts: &[usize]) -> Result<Arcs> {
     let starts =
         sizes.iter().scan(0, |next, &size| Some(std::mem::replace(next, *next + size as u32)));
     let mut graph_of_edge = (starts.zip(sizes).zip(edge_counts))
         .flat_map(|(graph, &edges)| std::iter::repeat_n(graph, edges));
     let (mut arcs, mut rows) = (Arcs::new(false), 0);
-    table.for_each_row(|row| {
+    file.for_each_row(|row| {
         rows += 1;
         if let Some((start, &size)) = graph_of_edge.next() {
             let [from, to] = row.parse(|field| field.index("a node of this graph", 0, size))?;
@@ -83,7 +83,7 @@ fn read_arcs(table: &Table, sizes: &[usize], edge_counts: &[usize]) -> Result<Ar
         }
         Ok(())
     })?;
-    table.check_rows(rows, total(edge_counts))?;
+    file.check_rows(rows, total(edge_counts))?;
     Ok(arcs)
 }
 
@@ -91,8 +91,8 @@ fn read_arcs(table: &Table, sizes: &[usize], edge_counts: &[usize]) -> Result<Ar
 fn read_splits(folder: &Path, items: usize) -> Result<[Option<Tensor>; 3]> {
     let mut columns = [const { Vec::new() }; 3];
     for kind in contents(&folder.join("split")) {
-        let mut tables = Tables::new(kind.join(""));
-        let parts = ["train.csv", "valid.csv", "test.csv"].map(|name| tables.optional(name));
+        let mut files = NumberFiles::new(kind.join(""));
+        let parts = ["train.csv", "valid.csv", "test.csv"].map(|name| files.optional(name));
         let [Some(train), Some(valid), Some(test)] = parts else { continue };
         for (columns, part) in columns.iter_mut().zip([train, valid, test]) {
             columns.push(mask(items, part.column(|field| field.index("the member", 0, items))?));

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use super::arcs::{Arcs, check_graphs_described};
 use super::names::without_gzip;
+use super::number_files::NumberFiles;
 use super::read::Extent;
-use super::table::Tables;
 use super::{Attributes, DataSet, Graphs};
 use crate::Result;
 use crate::error::InFile;
@@ -24,15 +24,15 @@ pub(super) fn stem(file: &Path) -> Option<PathBuf> {
 }
 
 pub(super) fn read(stem: &Path, extent: Extent) -> Result<DataSet> {
-    let mut tables = Tables::new(stem.to_owned());
-    let indicator = tables.required("_graph_indicator.txt")?;
+    let mut files = NumberFiles::new(stem.to_owned());
+    let indicator = files.required("_graph_indicator.txt")?;
     let of_node = indicator.column(|field| field.index("the graph", 1, u32::MAX as usize))?;
     let (nodes, count) = (of_node.len(), of_node.iter().max().map_or(0, |&last| last as usize + 1));
 
     check_graphs_described(count, nodes).in_file(indicator.path())?;
 
     let mut arcs = Arcs::new(false);
-    tables.required(EDGES)?.for_each_row(|row| {
+    files.required(EDGES)?.for_each_row(|row| {
         let [from, to] = row.parse(|field| field.index("a node", 1, nodes))?;
         let [one, other] = [from, to].map(|node| of_node[node as usize] + 1);
         if one != other {
@@ -46,25 +46,25 @@ pub(super) fn read(stem: &Path, extent: Extent) -> Result<DataSet> {
 
     let mut attributes = Attributes::default();
     if extent >= Extent::NodeAttributes {
-        data.nodes = read_attributes(&mut tables, "node", nodes)?;
+        data.nodes = read_attributes(&mut files, "node", nodes)?;
     }
     if extent == Extent::Everything {
-        data.edges = read_attributes(&mut tables, "edge", edges)?;
-        attributes.labels = tables.labels("_graph_labels.txt", count)?;
+        data.edges = read_attributes(&mut files, "edge", edges)?;
+        attributes.labels = files.labels("_graph_labels.txt", count)?;
         // A graph's attributes are the targets of a regression, unless it has classes.
         match attributes.labels {
-            None => attributes.labels = tables.labels("_graph_attributes.txt", count)?,
-            Some(_) => attributes.features = tables.features("_graph_attributes.txt", count)?,
+            None => attributes.labels = files.labels("_graph_attributes.txt", count)?,
+            Some(_) => attributes.features = files.features("_graph_attributes.txt", count)?,
         }
-        data.unread = tables.untaken(stem.parent().unwrap_or(stem));
+        data.unread = files.untaken(stem.parent().unwrap_or(stem));
     }
     Ok(DataSet { graphs: Some(Graphs { count, of_node, attributes }), ..data })
 }
 
-fn read_attributes(tables: &mut Tables, item: &str, rows: usize) -> Result<Attributes> {
+fn read_attributes(files: &mut NumberFiles, item: &str, rows: usize) -> Result<Attributes> {
     Ok(Attributes {
-        features: tables.features(&format!("_{item}_attributes.txt"), rows)?,
-        labels: tables.labels(&format!("_{item}_labels.txt"), rows)?,
+        features: files.features(&format!("_{item}_attributes.txt"), rows)?,
+        labels: files.labels(&format!("_{item}_labels.txt"), rows)?,
         ..Attributes::default()
     })
 }

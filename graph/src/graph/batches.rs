@@ -13,14 +13,14 @@ use crate::Result;
 use crate::matrix::csr_of;
 
 /// Some of a graph's edges.
-pub(crate) struct Batch {
+pub(crate) struct EdgeBatch {
     /// The source and the destination of each in turn.
     pub ends: Array,
     /// `F32` if that loses nothing, or else `F64`. Empty if the graph has none.
     pub(super) weights: Array,
 }
 
-impl Batch {
+impl EdgeBatch {
     pub fn new(ends: Array, weights: &[f64]) -> Self {
         let mut narrow = Array::unfilled(&[weights.len()], DType::F32);
         let mut is_exact = true;
@@ -57,7 +57,10 @@ impl Batch {
 }
 
 /// The batches in turn, as many at a time as have about so many `edges`.
-pub(crate) fn groups(batches: Vec<Batch>, edges: usize) -> impl Iterator<Item = Vec<Batch>> {
+pub(crate) fn groups(
+    batches: Vec<EdgeBatch>,
+    edges: usize,
+) -> impl Iterator<Item = Vec<EdgeBatch>> {
     let mut batches = batches.into_iter();
     std::iter::from_fn(move || {
         let (mut group, mut held) = (Vec::new(), 0);
@@ -76,7 +79,7 @@ impl Graph {
     /// an edge and its reverse of equal weight are one edge.
     pub(crate) fn from_batches(
         nodes: usize,
-        batches: Vec<Batch>,
+        batches: Vec<EdgeBatch>,
         is_weighted: bool,
         is_undirected: bool,
     ) -> Result<Self> {
@@ -106,14 +109,14 @@ pub(super) struct Shape {
 
 impl Shape {
     /// Of the whole graph.
-    pub fn of(nodes: usize, batches: &[Batch], is_weighted: bool, both_ways: bool) -> Self {
+    pub fn of(nodes: usize, batches: &[EdgeBatch], is_weighted: bool, both_ways: bool) -> Self {
         let is_single = batches.iter().all(|batch| batch.weights.dtype() == DType::F32);
         let weights = is_weighted.then_some(if is_single { DType::F32 } else { DType::F64 });
         Self { rows: 0..nodes, nodes, weights, both_ways }
     }
 
     /// A sorted row of sources for each of the destinations, and any weights in that order.
-    pub fn sort(&self, batches: Vec<Batch>) -> Result<(Csr, Option<Array>)> {
+    pub fn sort(&self, batches: Vec<EdgeBatch>) -> Result<(Csr, Option<Array>)> {
         let (csr, weights) = match self.weights {
             None => return Ok((self.sort_unweighted(&batches)?, None)),
             Some(DType::F32) => self.sort_weighted::<f32>(batches),
@@ -122,7 +125,7 @@ impl Shape {
         Ok((csr, Some(weights)))
     }
 
-    fn sort_unweighted(&self, batches: &[Batch]) -> Result<Csr> {
+    fn sort_unweighted(&self, batches: &[EdgeBatch]) -> Result<Csr> {
         let units: Vec<_> = batches.iter().map(|batch| vec![(); batch.len()]).collect();
         let runs = self.runs(batches, units.iter().map(Vec::as_slice));
         let buckets = self.count(&runs);
@@ -136,7 +139,7 @@ impl Shape {
 
     fn sort_weighted<W: Element + PartialOrd>(
         &self,
-        mut batches: Vec<Batch>,
+        mut batches: Vec<EdgeBatch>,
     ) -> Result<(Csr, Array)> {
         batches.iter_mut().for_each(|batch| batch.weights = batch.weights.cast(W::DTYPE));
         let runs = self.runs(&batches, batches.iter().map(|batch| batch.weights.as_slice::<W>()));
@@ -153,12 +156,12 @@ impl Shape {
 
     fn runs<'a, W>(
         &self,
-        batches: &'a [Batch],
+        batches: &'a [EdgeBatch],
         weights: impl Iterator<Item = &'a [W]>,
     ) -> Vec<Edges<'a, W>> {
         let (first, rows) = (self.rows.start as u32, self.rows.len() as u32);
         let run = |(ends, weights)| Edges { ends, weights, first, rows, both_ways: self.both_ways };
-        batches.iter().map(Batch::pairs).zip(weights).map(run).collect()
+        batches.iter().map(EdgeBatch::pairs).zip(weights).map(run).collect()
     }
 
     fn count<W: Copy + Sync>(&self, runs: &[Edges<W>]) -> Buckets {

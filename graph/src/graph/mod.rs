@@ -32,7 +32,7 @@ pub(crate) use adjacency::EntryWeights;
 use backedge_autograd::sparse::{Csr, Pattern};
 use backedge_autograd::{Device, Tensor};
 #[cfg(feature = "formats")]
-pub(crate) use batches::{Batch, groups};
+pub(crate) use batches::{EdgeBatch, groups};
 pub(crate) use block::{Block, Degrees, Origin};
 pub(crate) use incidence::Incidence;
 use lookups::Lookup;

@@ -11,7 +11,7 @@ use backedge_autograd::sparse::Csr;
 use rayon::prelude::*;
 
 use super::Graph;
-use super::batches::{Batch, Shape, groups};
+use super::batches::{EdgeBatch, Shape, groups};
 use crate::Result;
 use crate::store::Spill;
 
@@ -24,7 +24,7 @@ impl Graph {
     /// What [`Self::from_batches`] gives, with its arrays in temporary files.
     pub(crate) fn from_spilled(
         nodes: usize,
-        batches: Vec<Batch>,
+        batches: Vec<EdgeBatch>,
         is_weighted: bool,
         is_undirected: bool,
         spill: &Spill,
@@ -64,12 +64,12 @@ struct Ranges {
 }
 
 impl Ranges {
-    fn cut(whole: &Shape, batches: &[Batch], at_once: usize) -> Self {
+    fn cut(whole: &Shape, batches: &[EdgeBatch], at_once: usize) -> Self {
         let Shape { nodes, both_ways, .. } = *whole;
         let shift = nodes.next_power_of_two().ilog2().saturating_sub(CELL_BITS);
-        let count = |batches: &[Batch]| {
+        let count = |batches: &[EdgeBatch]| {
             let mut counts = vec![0usize; nodes.div_ceil(1 << shift)];
-            for &[source, destination] in batches.iter().flat_map(Batch::pairs) {
+            for &[source, destination] in batches.iter().flat_map(EdgeBatch::pairs) {
                 counts[(destination >> shift) as usize] += 1;
                 if both_ways {
                     counts[(source >> shift) as usize] += 1;
@@ -99,12 +99,12 @@ impl Ranges {
     }
 
     /// The edges that each range needs, in the order given. Each batch is let go once it is dealt.
-    fn deal(&self, batches: Vec<Batch>, spill: &Spill) -> Result<Vec<Vec<Batch>>> {
+    fn deal(&self, batches: Vec<EdgeBatch>, spill: &Spill) -> Result<Vec<Vec<EdgeBatch>>> {
         let mut pieces = Vec::from_iter(self.rows.iter().map(|_| Vec::new()));
-        let (mut done, total) = (0, batches.iter().map(Batch::len).sum::<usize>());
+        let (mut done, total) = (0, batches.iter().map(EdgeBatch::len).sum::<usize>());
         for group in groups(batches, self.share) {
             spill.report("grouping edges", done, total);
-            done += group.iter().map(Batch::len).sum::<usize>();
+            done += group.iter().map(EdgeBatch::len).sum::<usize>();
             let (mut dealt, ends) = self.order(&group);
             spill.park(dealt.arrays().into())?;
             for (pieces, (&start, &end)) in
@@ -117,9 +117,9 @@ impl Ranges {
     }
 
     /// The edges of `group` by their ranges, and where each range's end.
-    fn order(&self, group: &[Batch]) -> (Batch, Vec<usize>) {
+    fn order(&self, group: &[EdgeBatch]) -> (EdgeBatch, Vec<usize>) {
         let mut cursors = vec![0; self.rows.len()];
-        for &pair in group.iter().flat_map(Batch::pairs) {
+        for &pair in group.iter().flat_map(EdgeBatch::pairs) {
             self.for_each_of(pair, |range| cursors[range] += 1);
         }
         let total = cursors.iter_mut().fold(0, |start, at| start + std::mem::replace(at, start));
@@ -140,7 +140,7 @@ impl Ranges {
                 });
             }
         }
-        (Batch::new(ends, &weights), cursors)
+        (EdgeBatch::new(ends, &weights), cursors)
     }
 
     /// Visits the one or two ranges in which an edge ends.

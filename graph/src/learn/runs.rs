@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use backedge_autograd::DeviceError;
 use backedge_nn::Module;
 
-use super::checkpoint::fingerprint;
+use super::fingerprint::fingerprint;
 use super::fit::{Pause, fit};
 use super::lessons::Lesson;
 use super::{Checkpoint, Epoch, Predictor, Run, Training};

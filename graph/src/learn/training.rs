@@ -3,8 +3,8 @@
 use backedge_autograd::{DType, Device};
 use serde::{Deserialize, Serialize};
 
-use super::lessons::targets;
 use super::objective::{RARE_OF_TWO, class_sizes};
+use super::splitting::targets;
 use super::{Architecture, ClassWeights, Metric, ModelKind, Sampling, Splitting};
 use crate::error::ensure;
 use crate::{Encoder, Features, Problem, Result, Split, Targets, Task, Team};

@@ -9,7 +9,7 @@ use std::sync::MutexGuard;
 use backedge_autograd::kernels::Array;
 use backedge_autograd::{DType, Tensor};
 
-use super::shard::{Shard, Table};
+use super::shard::{Shard, ShardTable};
 use super::{Link, Team};
 use crate::bytes::reinterpret;
 use crate::error::ensure;
@@ -29,7 +29,7 @@ impl Team {
         let asked = link.exchange(requests);
         let answer = |request: &Vec<u8>| {
             let Some((&table, rows)) = request.split_last() else { return Vec::new() };
-            let table = self.own_shard().table(Table::ALL[usize::from(table)]);
+            let table = self.own_shard().table(ShardTable::ALL[usize::from(table)]);
             let (bytes, width, rows) = (table.as_bytes(), row_bytes(table), rows.as_chunks().0);
             let mut answer = Vec::with_capacity(rows.len() * width);
             for &row in rows {
@@ -42,7 +42,11 @@ impl Team {
     }
 
     /// The rows at these pairs of a rank and a row there.
-    fn fetch(&self, table: Table, homes: impl Iterator<Item = (usize, usize)>) -> Result<Array> {
+    fn fetch(
+        &self,
+        table: ShardTable,
+        homes: impl Iterator<Item = (usize, usize)>,
+    ) -> Result<Array> {
         let (mut requests, homes) = (vec![Vec::new(); self.size()], Vec::from_iter(homes));
         for &(rank, row) in homes.iter().filter(|(rank, _)| *rank != self.rank()) {
             requests[rank].extend((row as u64).to_le_bytes());
@@ -87,12 +91,12 @@ impl Shards {
         usize::MAX / self.team.size()
     }
 
-    fn of_nodes(&self, table: Table, nodes: &[u32]) -> Result<Array> {
+    fn of_nodes(&self, table: ShardTable, nodes: &[u32]) -> Result<Array> {
         let shard = self.team.own_shard();
         self.team.fetch(table, nodes.iter().map(|&node| shard.home(node)))
     }
 
-    fn of_edges(&self, table: Table, entries: &[usize]) -> Result<Array> {
+    fn of_edges(&self, table: ShardTable, entries: &[usize]) -> Result<Array> {
         let stride = self.stride();
         self.team.fetch(table, entries.iter().map(|entry| (entry / stride, entry % stride)))
     }
@@ -104,7 +108,7 @@ impl EdgeSource for Shards {
     }
 
     fn spans(&self, nodes: &[u32]) -> Result<Vec<Range<usize>>> {
-        let (spans, shard) = (self.of_nodes(Table::Spans, nodes)?, self.team.own_shard());
+        let (spans, shard) = (self.of_nodes(ShardTable::Spans, nodes)?, self.team.own_shard());
         let span = |(&node, &[start, end]): (&u32, &[i64; 2])| {
             let first = shard.home(node).0 * self.stride();
             first + start as usize..first + end as usize
@@ -113,12 +117,12 @@ impl EdgeSource for Shards {
     }
 
     fn sources_at(&self, entries: &[usize]) -> Result<Vec<u32>> {
-        Ok(self.of_edges(Table::Sources, entries)?.to_vec())
+        Ok(self.of_edges(ShardTable::Sources, entries)?.to_vec())
     }
 
     fn weights_at(&self, entries: &[usize]) -> Result<Option<Vec<f64>>> {
-        let weights = || Ok(self.of_edges(Table::Weights, entries)?.to_vec());
-        (row_bytes(self.team.own_shard().table(Table::Weights)) > 0).then(weights).transpose()
+        let weights = || Ok(self.of_edges(ShardTable::Weights, entries)?.to_vec());
+        (row_bytes(self.team.own_shard().table(ShardTable::Weights)) > 0).then(weights).transpose()
     }
 
     fn may_have_loops(&self) -> bool {
@@ -129,10 +133,10 @@ impl EdgeSource for Shards {
 impl RowSource for Shards {
     fn dimensions(&self) -> [usize; 2] {
         let shard = self.team.own_shard();
-        [shard.all_nodes(), shard.table(Table::Features).shape()[1]]
+        [shard.all_nodes(), shard.table(ShardTable::Features).shape()[1]]
     }
 
     fn rows_at(&self, nodes: &[u32]) -> Result<Tensor> {
-        Ok(self.of_nodes(Table::Features, nodes)?.into())
+        Ok(self.of_nodes(ShardTable::Features, nodes)?.into())
     }
 }

@@ -16,14 +16,14 @@ const NODES_AT_ONCE: usize = 1 << 12;
 
 /// What a shard has a row of for each of its nodes, or for each edge into those.
 #[derive(Clone, Copy)]
-pub(super) enum Table {
+pub(super) enum ShardTable {
     Spans,
     Features,
     Sources,
     Weights,
 }
 
-impl Table {
+impl ShardTable {
     pub const ALL: [Self; 4] = [Self::Spans, Self::Features, Self::Sources, Self::Weights];
 }
 
@@ -109,13 +109,13 @@ impl Shard {
         (rank as usize, row as usize)
     }
 
-    pub fn table(&self, table: Table) -> &Array {
+    pub fn table(&self, table: ShardTable) -> &Array {
         &self.tables[table as usize]
     }
 
     /// The number of its edges, and the bytes of its features.
     pub fn sizes(&self) -> [u64; 2] {
-        let bytes = self.table(Table::Features).as_bytes().len();
-        [self.table(Table::Sources).len(), bytes].map(|size| size as u64)
+        let bytes = self.table(ShardTable::Features).as_bytes().len();
+        [self.table(ShardTable::Sources).len(), bytes].map(|size| size as u64)
     }
 }

@@ -9,8 +9,9 @@ use std::collections::VecDeque;
 use std::iter::successors;
 
 use super::ShortestPaths;
-use crate::algorithms::links::{Links, Weights};
+use crate::algorithms::links::Links;
 use crate::algorithms::traversal::LOOKAHEAD;
+use crate::algorithms::weights::Weights;
 use crate::algorithms::{PathError, UNREACHED};
 use crate::{Graph, Result};
 

@@ -9,7 +9,8 @@ use rayon::prelude::*;
 
 use super::dijkstra::Search;
 use super::searches_per_task;
-use crate::algorithms::links::{Links, Weights};
+use crate::algorithms::links::Links;
+use crate::algorithms::weights::Weights;
 use crate::algorithms::{PathError, UNREACHED};
 use crate::error::ensure;
 use crate::{Graph, Result};

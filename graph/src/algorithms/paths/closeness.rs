@@ -9,8 +9,9 @@ use rayon::prelude::*;
 
 use super::dijkstra::Search;
 use super::searches_per_task;
-use crate::algorithms::links::{Links, Weights};
+use crate::algorithms::links::Links;
 use crate::algorithms::traversal::{PathError, set_bits};
+use crate::algorithms::weights::Weights;
 use crate::{Adjacency, Graph, Result};
 
 /// `C(v) = r / Σᵤ d(u, v) × r / (n − 1)`, over the `r` other nodes `u` that reach `v`; 0 if that

@@ -11,8 +11,9 @@
 use rayon::prelude::*;
 
 use super::buckets::Buckets;
-use crate::algorithms::links::{Links, Weights};
+use crate::algorithms::links::Links;
 use crate::algorithms::traversal::{LOOKAHEAD, prefetch};
+use crate::algorithms::weights::Weights;
 use crate::algorithms::{PathError, UNREACHED, bfs};
 use crate::{Graph, Result};
 

@@ -6,8 +6,9 @@ use std::collections::BinaryHeap;
 
 use super::ShortestPaths;
 use super::label::Label;
-use crate::algorithms::links::{Links, Weights};
+use crate::algorithms::links::Links;
 use crate::algorithms::traversal::{NodeMap, PathError, UNREACHED, path_from_root};
+use crate::algorithms::weights::Weights;
 use crate::{Graph, Result};
 
 /// A shortest path between two nodes.

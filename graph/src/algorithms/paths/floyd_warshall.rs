@@ -15,7 +15,8 @@ use rayon::prelude::*;
 use super::bellman_ford::from_nearest;
 use super::dijkstra::Search;
 use crate::algorithms::PathError;
-use crate::algorithms::links::{Links, Weights};
+use crate::algorithms::links::Links;
+use crate::algorithms::weights::Weights;
 use crate::{Error, Graph, Result};
 
 /// The pivots in a block.

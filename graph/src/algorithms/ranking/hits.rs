@@ -11,7 +11,8 @@ use std::ops::Range;
 
 use super::convergence::converge;
 use crate::algorithms::blocks::{map_blocks_mut, size};
-use crate::algorithms::links::{Links, Weights};
+use crate::algorithms::links::Links;
+use crate::algorithms::weights::Weights;
 use crate::error::ensure;
 use crate::{Graph, Result};
 

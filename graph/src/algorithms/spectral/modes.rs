@@ -7,8 +7,8 @@ use backedge_autograd::{DType, Tensor};
 
 use super::eigen::{Operator, block_width, to_unit_scale};
 use super::{Eigenpairs, Eigensolver, Laplacian, laplacian};
-use crate::algorithms::links::Weights;
 use crate::algorithms::weak_components;
+use crate::algorithms::weights::Weights;
 use crate::{Combine, Graph, Result};
 
 /// A graph as spectral methods see it: `max(A, A^T)`, without loops or edges of weight 0.

@@ -11,7 +11,8 @@ use rayon::prelude::*;
 use super::UnionFind;
 use super::forest::{Edge, Forest};
 use crate::algorithms::blocks::{PARALLEL_WORK, map_blocks};
-use crate::algorithms::links::{Links, Weights};
+use crate::algorithms::links::Links;
+use crate::algorithms::weights::Weights;
 use crate::{Graph, Result};
 
 /// The lightest set of edges that joins all that the graph's edges join, with directions ignored.

@@ -5,7 +5,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::forest::{Edge, Forest};
-use crate::algorithms::links::{Links, Weights};
+use crate::algorithms::links::Links;
+use crate::algorithms::weights::Weights;
 use crate::{Graph, Result};
 
 /// The same forest as [`minimum_spanning_forest`](super::minimum_spanning_forest), by Prim's

@@ -13,7 +13,7 @@ use super::layout::Layout;
 use super::names::Names;
 use super::numbering::{self, NONE};
 use super::rows::{self, Found, Rows, SPACES};
-use crate::graph::Batch;
+use crate::graph::EdgeBatch;
 use crate::store::Spill;
 use crate::{Error, NodeIds, Result};
 
@@ -41,7 +41,7 @@ impl<'a> General<'a> {
     }
 
     /// Takes the next `lines` lines as a batch with numeric ids, which are in any list of nodes.
-    pub fn adopt(&mut self, mut batch: Batch, lines: u64) -> Result<()> {
+    pub fn adopt(&mut self, mut batch: EdgeBatch, lines: u64) -> Result<()> {
         let mut edges = Edges::new(self.layout);
         numbering::for_each_id(&batch.ends, |id| {
             write!(edges.ids, "{id}").expect("a vector takes any bytes");
@@ -72,7 +72,7 @@ impl<'a> General<'a> {
         parsed
     }
 
-    pub fn finish(self, spill: Option<&Spill>) -> Result<(Vec<Batch>, NodeIds)> {
+    pub fn finish(self, spill: Option<&Spill>) -> Result<(Vec<EdgeBatch>, NodeIds)> {
         let Self { names, is_listed, kept, .. } = self;
         let mut batches = kept.into_batches();
         let ids = if is_listed {
@@ -86,7 +86,7 @@ impl<'a> General<'a> {
     fn add(&mut self, edges: &Edges) -> Result<()> {
         let fault = |(edge, cause)| Error::Line { line: edges.lines[edge], cause };
         let ends = self.nodes(edges).map_err(fault)?;
-        self.kept.push(Batch::new(ends, &edges.weights))
+        self.kept.push(EdgeBatch::new(ends, &edges.weights))
     }
 
     /// The node at each end, or the first edge at fault.

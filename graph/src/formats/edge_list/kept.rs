@@ -5,7 +5,7 @@ use std::mem;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::graph::{Batch, groups};
+use crate::graph::{EdgeBatch, groups};
 use crate::store::Spill;
 
 /// With fewer batches, the work stays on the calling thread.
@@ -15,7 +15,7 @@ pub(super) const READING: &str = "reading edges";
 
 pub(super) struct Kept<'a> {
     spill: Option<&'a Spill<'a>>,
-    batches: Vec<Batch>,
+    batches: Vec<EdgeBatch>,
     /// How many of them are in files.
     parked: usize,
     /// The edges in the others, and in all.
@@ -28,35 +28,37 @@ impl<'a> Kept<'a> {
         Self { spill, batches: Vec::new(), parked: 0, held: 0, edges: 0 }
     }
 
-    pub fn push(&mut self, batch: Batch) -> Result<()> {
+    pub fn push(&mut self, batch: EdgeBatch) -> Result<()> {
         self.held += batch.len();
         self.edges += batch.len();
         self.batches.push(batch);
         if let Some(spill) = self.spill.filter(|spill| self.held >= spill.at_once) {
-            spill.park(self.batches[self.parked..].iter_mut().flat_map(Batch::arrays).collect())?;
+            spill.park(
+                self.batches[self.parked..].iter_mut().flat_map(EdgeBatch::arrays).collect(),
+            )?;
             spill.report(READING, self.edges, None);
             (self.parked, self.held) = (self.batches.len(), 0);
         }
         Ok(())
     }
 
-    pub fn into_batches(self) -> Vec<Batch> {
+    pub fn into_batches(self) -> Vec<EdgeBatch> {
         self.batches
     }
 }
 
 /// Changes every batch, with only a few of those that lie in files in memory at a time.
 pub(super) fn renumber(
-    batches: &mut Vec<Batch>,
+    batches: &mut Vec<EdgeBatch>,
     spill: Option<&Spill>,
-    change: &(dyn Fn(&mut Batch) + Sync),
+    change: &(dyn Fn(&mut EdgeBatch) + Sync),
 ) -> Result<()> {
     let count = batches.len();
     for mut group in groups(mem::take(batches), spill.map_or(usize::MAX, |spill| spill.at_once)) {
         group.par_iter_mut().with_min_len(TASK_BATCHES).for_each(change);
         if let Some(spill) = spill {
             spill.report("numbering nodes", batches.len(), count);
-            spill.park(group.iter_mut().flat_map(Batch::arrays).collect())?;
+            spill.park(group.iter_mut().flat_map(EdgeBatch::arrays).collect())?;
         }
         batches.append(&mut group);
     }

@@ -30,13 +30,13 @@ pub(super) use by_edge::EdgeRows;
 use general::General;
 use layout::Layout;
 use names::Names;
-use numbering::Numbering;
+use numbering::IdNumbering;
 use plain::Block;
 pub(super) use write::write;
 
 use super::{DataSet, ReadOptions, text};
 use crate::error::{InFile, ensure};
-use crate::graph::Batch;
+use crate::graph::EdgeBatch;
 use crate::store::Spill;
 use crate::{Error, Graph, Network, NodeIds, Result};
 
@@ -83,15 +83,15 @@ fn read_edges(
     layout: &Layout,
     listed: Option<Names>,
     spill: Option<&Spill>,
-) -> Result<(Vec<Batch>, NodeIds)> {
-    let numbering = listed.as_ref().and_then(Names::numbers).map(Numbering::new);
+) -> Result<(Vec<EdgeBatch>, NodeIds)> {
+    let numbering = listed.as_ref().and_then(Names::numbers).map(IdNumbering::new);
     let may_be_plain = layout.columns.kinds.is_none() && listed.is_some() == numbering.is_some();
     let blocks =
         if may_be_plain { plain::read(body, layout, numbering.as_ref(), spill)? } else { vec![] };
 
     if may_be_plain && blocks.iter().all(|block| matches!(block, Block::Parsed { .. })) {
         let mut batches: Vec<_> = blocks.into_iter().filter_map(Block::into_batch).collect();
-        let numbering = numbering.unwrap_or_else(|| Numbering::rising(&batches, spill.is_some()));
+        let numbering = numbering.unwrap_or_else(|| IdNumbering::rising(&batches, spill.is_some()));
         let ids = numbering.apply(&mut batches, spill)?;
         return Ok((batches, ids));
     }

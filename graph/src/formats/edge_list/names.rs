@@ -6,7 +6,7 @@ use super::fields::{Cause, is_number, shown};
 use super::kept;
 use super::numbering::NONE;
 use crate::error::refuse;
-use crate::graph::Batch;
+use crate::graph::EdgeBatch;
 use crate::network::plain_number;
 use crate::store::Spill;
 use crate::{NodeIds, Result};
@@ -71,7 +71,7 @@ impl Names {
     /// In rising order if all are integers, with `batches` renumbered to match.
     pub fn into_ordered_ids(
         mut self,
-        batches: &mut Vec<Batch>,
+        batches: &mut Vec<EdgeBatch>,
         spill: Option<&Spill>,
     ) -> Result<NodeIds> {
         let keys = self.ids.iter().zip(0..).map(|(id, node)| Some((id.parse().ok()?, node)));

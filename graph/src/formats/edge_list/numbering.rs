@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::kept::{self, TASK_BATCHES};
-use crate::graph::Batch;
+use crate::graph::EdgeBatch;
 use crate::store::Spill;
 use crate::{NodeIds, Result};
 
@@ -43,7 +43,7 @@ pub(super) fn for_each_id(packed: &Array, mut visit: impl FnMut(u64)) {
 }
 
 /// The node of each numeric id.
-pub(super) struct Numbering {
+pub(super) struct IdNumbering {
     ids: Vec<u64>,
     nodes: Lookup,
 }
@@ -53,7 +53,7 @@ enum Lookup {
     Sparse(HashMap<u64, u32>),
 }
 
-impl Numbering {
+impl IdNumbering {
     /// Of these distinct ids, in their order.
     pub fn new(ids: Vec<u64>) -> Self {
         let largest = ids.iter().copied().max().unwrap_or(0);
@@ -71,7 +71,7 @@ impl Numbering {
 
     /// Of the ids in `batches`, in rising order. If it `is_frugal`, its memory does not grow with
     /// the number of edges or threads.
-    pub fn rising(batches: &[Batch], is_frugal: bool) -> Self {
+    pub fn rising(batches: &[EdgeBatch], is_frugal: bool) -> Self {
         let ends = || batches.par_iter().with_min_len(TASK_BATCHES).map(|batch| &batch.ends);
         let bits_of = |ends| {
             let mut bits = 0;
@@ -94,7 +94,7 @@ impl Numbering {
         }
         let sets = if is_frugal { FRUGAL_SETS } else { rayon::current_num_threads() };
         let share = batches.len().div_ceil(sets).max(TASK_BATCHES);
-        let distinct = |batches: &[Batch]| {
+        let distinct = |batches: &[EdgeBatch]| {
             let mut seen = HashSet::default();
             batches.iter().for_each(|batch| for_each_id(&batch.ends, |id| _ = seen.insert(id)));
             seen
@@ -114,13 +114,13 @@ impl Numbering {
     }
 
     /// Replaces the ids in `batches`, which must be known, by their nodes.
-    pub fn apply(self, batches: &mut Vec<Batch>, spill: Option<&Spill>) -> Result<NodeIds> {
+    pub fn apply(self, batches: &mut Vec<EdgeBatch>, spill: Option<&Spill>) -> Result<NodeIds> {
         let is_identity = self.ids.iter().zip(0..).all(|(&id, node)| id == node);
         if is_identity {
             return Ok(NodeIds::counting(0, self.ids.len()));
         }
         let node = |id| self.find(id).unwrap_or(NONE);
-        let renumber = |Batch { ends, .. }: &mut Batch| {
+        let renumber = |EdgeBatch { ends, .. }: &mut EdgeBatch| {
             if ends.dtype() != DType::U32 {
                 let mut nodes = Vec::with_capacity(ends.len());
                 for_each_id(ends, |id| nodes.push(node(id)));

@@ -13,9 +13,9 @@ use super::cursor::{Cursor, PADDING};
 use super::fields;
 use super::kept::READING;
 use super::layout::Layout;
-use super::numbering::{self, Numbering};
+use super::numbering::{self, IdNumbering};
 use super::rows;
-use crate::graph::Batch;
+use crate::graph::EdgeBatch;
 use crate::store::Spill;
 use crate::{Error, Result};
 
@@ -24,19 +24,19 @@ const BLOCK_BYTES: [usize; 2] = [1 << 17, 3 << 20];
 
 /// Some whole lines.
 pub(super) enum Block {
-    Parsed { batch: Batch, lines: u64 },
+    Parsed { batch: EdgeBatch, lines: u64 },
     Declined(Vec<u8>),
 }
 
 impl Block {
-    pub fn into_batch(self) -> Option<Batch> {
+    pub fn into_batch(self) -> Option<EdgeBatch> {
         match self {
             Self::Parsed { batch, .. } => Some(batch),
             Self::Declined(_) => None,
         }
     }
 
-    fn batch(&mut self) -> Option<&mut Batch> {
+    fn batch(&mut self) -> Option<&mut EdgeBatch> {
         match self {
             Self::Parsed { batch, .. } => Some(batch),
             Self::Declined(_) => None,
@@ -48,7 +48,7 @@ impl Block {
 pub(super) fn read(
     text: &mut (dyn BufRead + Send),
     layout: &Layout,
-    listed: Option<&Numbering>,
+    listed: Option<&IdNumbering>,
     spill: Option<&Spill>,
 ) -> Result<Vec<Block>> {
     // As a line has 4 bytes or more, these hold at most twice as many edges as are wanted at once.
@@ -61,7 +61,7 @@ pub(super) fn read(
         let batches = Vec::from_iter(blocks.iter_mut().filter_map(Block::batch));
         let is_last = batches.len() < count || text.fill_buf().map_err(Error::invalid)?.is_empty();
         edges += batches.iter().map(|batch| batch.len()).sum::<usize>();
-        spill.park(batches.into_iter().flat_map(Batch::arrays).collect())?;
+        spill.park(batches.into_iter().flat_map(EdgeBatch::arrays).collect())?;
         spill.report(READING, edges, None);
         all.append(&mut blocks);
         if is_last {
@@ -75,7 +75,7 @@ fn read_up_to(
     most_bytes: usize,
     text: &mut (dyn BufRead + Send),
     layout: &Layout,
-    listed: Option<&Numbering>,
+    listed: Option<&IdNumbering>,
 ) -> io::Result<Vec<Block>> {
     let source = Mutex::new(Source { text, bytes: 0, most_bytes, is_open: true });
     let source = || source.lock().expect("no reader panics");
@@ -176,7 +176,7 @@ impl<'a> Parser<'a> {
         Self { layout, roles, ends: Vec::new(), weights: Vec::new() }
     }
 
-    fn block(&mut self, text: &mut Vec<u8>, listed: Option<&Numbering>) -> Option<Block> {
+    fn block(&mut self, text: &mut Vec<u8>, listed: Option<&IdNumbering>) -> Option<Block> {
         let length = text.len();
         text.extend(PADDING);
         let lines = self.lines(Cursor { text, at: 0, separator: self.layout.separator }, length);
@@ -185,7 +185,7 @@ impl<'a> Parser<'a> {
         if listed.is_some_and(|listed| ids.iter().any(|&id| listed.find(id).is_none())) {
             return None;
         }
-        Some(Block::Parsed { batch: Batch::new(numbering::pack(ids), &self.weights), lines })
+        Some(Block::Parsed { batch: EdgeBatch::new(numbering::pack(ids), &self.weights), lines })
     }
 
     /// Parses up to `end`, and counts the lines.

@@ -4,13 +4,14 @@ use backedge_autograd::{DType, Device, Rng, Tensor};
 use rand::seq::SliceRandom;
 
 use super::sampled::Sampled;
-use super::{Batches, Examples, Lesson, Part, Splitting, given_split, times};
+use super::{Batches, Examples, Lesson, Part};
 use crate::error::{ensure, refuse};
 use crate::learn::batch::{Asked, Batch};
 use crate::learn::exam::Exam;
 use crate::learn::objective::Objective;
 use crate::learn::preprocessing::Preprocessing;
 use crate::learn::sources::Sources;
+use crate::learn::splitting::{Splitting, given_split, times};
 use crate::links::{LinkSpace, LinkSplit, NegativeSampler, Pairs};
 use crate::{GnnInput, Network, Output, Problem, Result, Sampling, Task, Training};
 

@@ -1,7 +1,9 @@
 //! Scoring a few nodes at a time, from their neighbourhoods.
 
+mod additions;
 mod neighbourhood;
 
+pub use additions::Additions;
 use backedge_autograd::{Device, DeviceError, Tensor};
 use foldhash::HashMap;
 use neighbourhood::{Base, Extension};
@@ -9,7 +11,7 @@ use neighbourhood::{Base, Extension};
 use super::predictor::{Pass, link_probabilities};
 use super::{Gnn, Predictor};
 use crate::error::{ensure, refuse};
-use crate::{Features, Graph, NodeIds, Problem, Result, Task};
+use crate::{Graph, NodeIds, Problem, Result, Task};
 
 /// A [`Predictor`] with the graph that it is asked about. An answer costs what the nodes'
 /// neighbourhoods hold, and is what the whole graph would give, to rounding. A request changes
@@ -36,60 +38,6 @@ pub struct Server {
     ids: NodeIds,
     is_undirected: bool,
     base: Base,
-}
-
-/// Nodes and edges that exist for one request.
-#[derive(Clone, Debug)]
-pub struct Additions {
-    nodes: Vec<String>,
-    features: Features,
-    edges: Vec<(String, String)>,
-    weights: Option<Vec<f64>>,
-    edge_features: Features,
-}
-
-impl Default for Additions {
-    fn default() -> Self {
-        let (nodes, edges) = Default::default();
-        Self {
-            nodes,
-            features: Features::None,
-            edges,
-            weights: None,
-            edge_features: Features::None,
-        }
-    }
-}
-
-impl Additions {
-    /// None.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Sets the new nodes, with a raw row of features each, in the form that training had.
-    pub fn nodes(
-        self,
-        ids: impl IntoIterator<Item = impl Into<String>>,
-        features: Features,
-    ) -> Self {
-        Self { nodes: ids.into_iter().map(Into::into).collect(), features, ..self }
-    }
-
-    /// Sets the new edges, between old or new nodes. In an undirected graph, give each once.
-    pub fn edges<I: Into<String>>(self, edges: impl IntoIterator<Item = (I, I)>) -> Self {
-        Self { edges: edges.into_iter().map(|(a, b)| (a.into(), b.into())).collect(), ..self }
-    }
-
-    /// Sets a weight for each new edge, which a model that was trained with weights needs.
-    pub fn weights(self, weights: impl Into<Vec<f64>>) -> Self {
-        Self { weights: Some(weights.into()), ..self }
-    }
-
-    /// Sets a raw row of features for each new edge, likewise.
-    pub fn edge_features(self, edge_features: Features) -> Self {
-        Self { edge_features, ..self }
-    }
 }
 
 impl Predictor {

@@ -1,10 +1,9 @@
 //! Orthonormal bases of blocks of vectors, by matrix products.
 
-use backedge_autograd::linalg::qr;
+use backedge_autograd::linalg::{eigh, qr};
 use backedge_autograd::{Pointwise, Tensor};
 
 use crate::Result;
-use backedge_autograd::linalg::eigh;
 
 /// The block less its part in the span of the orthonormal columns of `known`.
 pub fn without(known: &Tensor, block: Tensor) -> Tensor {

@@ -1,11 +1,11 @@
 //! Where the spectrum ends, by a short Lanczos run: Zhou and Li, "Bounding the spectrum of large
 //! Hermitian matrices" (2011).
 
+use backedge_autograd::linalg::eigh;
 use backedge_autograd::{DType, Rng, Tensor};
 
 use super::Operator;
 use crate::Result;
-use backedge_autograd::linalg::eigh;
 
 const STEPS: usize = 40;
 /// The top estimate is raised by this many times its residual.

@@ -3,13 +3,13 @@
 //! selection in LOBPCG" (2006). A step costs several of a filter's, but hubs do not slow it.
 
 use backedge_autograd::Tensor;
+use backedge_autograd::linalg::eigh;
 
 use super::Eigenpairs;
 use super::basis::{completed, orthonormal};
-use super::iteration::Problem;
+use super::iteration::Eigenproblem;
 use super::preconditioner::Preconditioner;
 use crate::Result;
-use backedge_autograd::linalg::eigh;
 
 /// How many times its mean the diagonal's largest element must be for these steps to pay.
 const SKEW: f64 = 32.0;
@@ -23,7 +23,7 @@ pub struct Descent {
 impl Descent {
     /// If the matrix is like the plain Laplacian of a graph with hubs: without negative
     /// eigenvalues, and with a spectrum that a few diagonal elements stretch.
-    pub fn suiting(problem: &Problem) -> Option<Self> {
+    pub fn suiting(problem: &Eigenproblem) -> Option<Self> {
         let diagonal = problem.operator.diagonal()?;
         let is_positive = problem.bottom.min(diagonal.min(..).item()) >= -problem.goal;
         let is_skewed = diagonal.max(..).item() > SKEW * diagonal.mean(..).item();
@@ -33,11 +33,11 @@ impl Descent {
     /// A better block, and the products that it took, which are at most `budget`.
     pub fn improve(
         &self,
-        problem: &Problem,
+        problem: &Eigenproblem,
         pairs: Eigenpairs,
         budget: usize,
     ) -> Result<(Tensor, usize)> {
-        let Problem { operator, known, count, goal, .. } = *problem;
+        let Eigenproblem { operator, known, count, goal, .. } = *problem;
         let (width, skipped) = (pairs.values.len(), known.size(1));
         // The shift keeps a zero on the diagonal from swamping the other rows.
         let shift = 0.1 * pairs.values[count - 1].abs() + 2.0 * goal;

@@ -6,7 +6,7 @@ use backedge_autograd::Tensor;
 
 use super::Eigenpairs;
 use super::basis::without;
-use super::iteration::{LINE, Problem};
+use super::iteration::{Eigenproblem, LINE};
 
 const FIRST_DEGREE: usize = 8;
 /// The log of how far one direction may outgrow the others before they lose too many digits.
@@ -24,18 +24,18 @@ pub struct Filtering {
 }
 
 impl Filtering {
-    pub fn new(problem: &Problem) -> Self {
+    pub fn new(problem: &Eigenproblem) -> Self {
         Self { top: problem.top, allowed_degree: FIRST_DEGREE, previous_worst: None }
     }
 
     /// A better block, and the products that it took, which are at most `budget`.
     pub fn improve(
         &mut self,
-        problem: &Problem,
+        problem: &Eigenproblem,
         pairs: Eigenpairs,
         budget: usize,
     ) -> (Tensor, usize) {
-        let Problem { known, count, goal, .. } = *problem;
+        let Eigenproblem { known, count, goal, .. } = *problem;
         let (Eigenpairs { values, vectors, residuals }, width) = (&pairs, pairs.values.len());
         let settled = residuals.iter().take_while(|&&residual| residual <= goal).count();
         let worst = problem.worst_residual(&pairs);
@@ -82,7 +82,13 @@ impl Filter {
 
     /// The polynomial of the operator times the block, up to sign. The `locked` eigenvectors are
     /// removed whenever rounding could have let them grow back.
-    fn apply(&self, problem: &Problem, degree: usize, block: Tensor, locked: &Tensor) -> Tensor {
+    fn apply(
+        &self,
+        problem: &Eigenproblem,
+        degree: usize,
+        block: Tensor,
+        locked: &Tensor,
+    ) -> Tensor {
         let (middle, radius) = (self.cut.midpoint(self.top), (self.top - self.cut) / 2.0);
         // T' = 2 x T - T_old. With the signs + + - - on successive terms it is an addition, which
         // the product does in place.

@@ -1,6 +1,7 @@
 //! The lowest eigenpairs. A block of vectors is made orthonormal, turned into the best estimates in
 //! its span, and improved, until the wanted ones have small residuals.
 
+use backedge_autograd::linalg::eigh;
 use backedge_autograd::{DType, Rng, Tensor};
 
 use super::basis::orthonormal;
@@ -10,7 +11,6 @@ use super::filter::Filtering;
 use super::{Eigenpairs, Eigensolver, LEAST_TOLERANCE, Operator, column_signs};
 use crate::Result;
 use crate::error::ensure;
-use backedge_autograd::linalg::eigh;
 
 /// Up to this size, a dense factorisation is quicker.
 const DENSE_SIZE: usize = 128;
@@ -22,7 +22,7 @@ const MOST_ELEMENTS: usize = 1 << 29;
 pub const LINE: usize = 8;
 
 /// What is being solved.
-pub struct Problem<'a> {
+pub struct Eigenproblem<'a> {
     pub operator: &'a Operator,
     /// Orthonormal eigenvectors to leave out.
     pub known: &'a Tensor,
@@ -34,7 +34,7 @@ pub struct Problem<'a> {
     pub top: f64,
 }
 
-impl Problem<'_> {
+impl Eigenproblem<'_> {
     pub fn worst_residual(&self, pairs: &Eigenpairs) -> f64 {
         pairs.residuals[..self.count].iter().copied().fold(0.0, f64::max)
     }
@@ -83,7 +83,7 @@ impl Eigensolver {
         let (bottom, top) = spectrum_ends(operator, rng)?;
         let norm = bottom.abs().max(top.abs());
         let goal = self.tolerance * norm;
-        let mut problem = Problem { operator, known, count: self.count, goal, bottom, top };
+        let mut problem = Eigenproblem { operator, known, count: self.count, goal, bottom, top };
         let (descent, mut filtering) = (Descent::suiting(&problem), Filtering::new(&problem));
         // Most of a descent step is dense work, which every spare vector adds to.
         let width = if descent.is_some() { width.min(2 * self.count) } else { width };

@@ -13,39 +13,39 @@ use crate::error::{InFile, ensure};
 use crate::{Error, Result};
 
 /// The files of a data set.
-pub(super) struct Tables {
+pub(super) struct NumberFiles {
     /// What their paths start with.
     stem: PathBuf,
     taken: Vec<PathBuf>,
 }
 
 /// One file of them.
-pub(super) struct Table(PathBuf);
+pub(super) struct NumberFile(PathBuf);
 
-impl Tables {
+impl NumberFiles {
     pub fn new(stem: PathBuf) -> Self {
         Self { stem, taken: Vec::new() }
     }
 
-    pub fn optional(&mut self, ending: &str) -> Option<Table> {
+    pub fn optional(&mut self, ending: &str) -> Option<NumberFile> {
         let path = companion(&self.stem, ending)?;
         self.taken.push(path.clone());
-        Some(Table(path))
+        Some(NumberFile(path))
     }
 
-    pub fn required(&mut self, ending: &str) -> Result<Table> {
+    pub fn required(&mut self, ending: &str) -> Result<NumberFile> {
         let missing = format!("{}{ending} is missing from the data set", self.stem.display());
         self.optional(ending).ok_or(Error::Invalid(missing))
     }
 
     /// An `F32` matrix, if there is such a file.
     pub fn features(&mut self, ending: &str, rows: usize) -> Result<Option<Tensor>> {
-        self.optional(ending).map(|table| table.matrix(rows, |value| value as f32)).transpose()
+        self.optional(ending).map(|file| file.matrix(rows, |value| value as f32)).transpose()
     }
 
     /// An `F64` matrix, if there is such a file.
     pub fn labels(&mut self, ending: &str, rows: usize) -> Result<Option<Tensor>> {
-        self.optional(ending).map(|table| table.matrix(rows, |value| value)).transpose()
+        self.optional(ending).map(|file| file.matrix(rows, |value| value)).transpose()
     }
 
     /// The names of the files in `folder` that start like the others, but were never asked for.
@@ -97,7 +97,7 @@ impl Row<'_> {
     }
 }
 
-impl Table {
+impl NumberFile {
     pub fn path(&self) -> &Path {
         &self.0
     }
