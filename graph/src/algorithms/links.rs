@@ -3,7 +3,6 @@
 use std::iter::zip;
 
 use super::traversal::prefetch;
-
 use crate::graph::EntryWeights;
 use crate::{Adjacency, Graph};
 

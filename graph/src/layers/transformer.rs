@@ -126,9 +126,8 @@ impl TransformerConv {
             out = edges.add_values(out, &weights);
         }
         let out = if self.concat { out } else { average(&out, self.heads) };
-        (out + self.lin_skip.forward(&own), move || {
-            AttentionWeights::listed(&weights, graph, false)
-        })
+        let out = out + self.lin_skip.forward(&own);
+        (out, move || AttentionWeights::listed(&weights, graph, false))
     }
 }
 

@@ -97,10 +97,8 @@ impl<T: Send + 'static> Loader<T> {
         items.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(rng.next_u64()));
         let key = rng.next_u64();
         Prefetch::new(steps, move |step| {
-            make(
-                &items[even_part(items.len(), step, steps)],
-                &mut Rng::new(key.wrapping_add(step as u64)),
-            )
+            let batch = &items[even_part(items.len(), step, steps)];
+            make(batch, &mut Rng::new(key.wrapping_add(step as u64)))
         })
     }
 }

@@ -1,7 +1,6 @@
 //! From raw features to a model's input.
 
 mod columns;
-
 mod one_hot;
 mod rule;
 mod scaling;

@@ -33,9 +33,8 @@ impl<'a> Kept<'a> {
         self.edges += batch.len();
         self.batches.push(batch);
         if let Some(spill) = self.spill.filter(|spill| self.held >= spill.at_once) {
-            spill.park(
-                self.batches[self.parked..].iter_mut().flat_map(EdgeBatch::arrays).collect(),
-            )?;
+            let held = self.batches[self.parked..].iter_mut();
+            spill.park(held.flat_map(EdgeBatch::arrays).collect())?;
             spill.report(READING, self.edges, None);
             (self.parked, self.held) = (self.batches.len(), 0);
         }

@@ -33,8 +33,8 @@ fn read(path: &Path, ids: &NodeIds) -> Result<Pairs> {
 pub(super) fn ends(row: &Rows, columns: &Columns, ids: &NodeIds) -> Result<[u32; 2], Cause> {
     let node = |end: usize| {
         let kind = columns.kinds.as_ref().map_or("", |kinds| &kinds[end]);
-        let id = [kind, &String::from_utf8_lossy(fields::unguarded(row.field(columns.ends[end])))]
-            .concat();
+        let cell = fields::unguarded(row.field(columns.ends[end]));
+        let id = [kind, &String::from_utf8_lossy(cell)].concat();
         ids.find(&id).ok_or_else(|| format!("the graph has no node {id}"))
     };
     Ok([node(0)?, node(1)?])

@@ -13,9 +13,8 @@ use super::batch::Batch;
 use super::exam::Exam;
 use super::objective::{Objective, class_sizes};
 use super::preprocessing::Preprocessing;
-use super::{Gnn, Output, Part, Predictor, Training};
-
 use super::splitting::targets;
+use super::{Gnn, Output, Part, Predictor, Training};
 use crate::{Problem, Result, Split, Task};
 
 type Batches<'a> = Box<dyn Iterator<Item = Result<Batch>> + 'a>;
