@@ -20,6 +20,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from task_tools import roc_auc
 from torch import Tensor, nn
 from torch.nn import functional
 from torch_geometric.data import Data
@@ -170,10 +171,7 @@ def figure(metric: str, out: Tensor, y: Tensor) -> float:
         return float((out.argmax(1) == y).float().mean())
     if metric == "auc":
         scores = out[:, 1] - out[:, 0]
-        positive, negative = scores[y == 1], scores[y == 0].sort().values
-        # A tie counts a half.
-        beaten = [torch.searchsorted(negative, positive, side=side) for side in ("left", "right")]
-        return float(torch.cat(beaten).double().mean()) / len(negative)
+        return roc_auc(scores[y == 1], scores[y == 0])
     return math.sqrt(loss_of(out, y))
 
 

@@ -8,14 +8,12 @@ validation AUC.
 """
 
 import argparse
-import json
 import statistics
 import time
-import warnings
 
 import numpy as np
 import torch
-from link_tools import draw_free, link_matrix, random_split
+from task_tools import draw_free, link_matrix, random_split, roc_auc, run_peer
 from torch import Tensor
 from torch.nn import Module, functional
 from torch_geometric.nn import GCNConv
@@ -52,9 +50,7 @@ def negatives(taken: Tensor, count: int) -> Tensor:
 
 
 def auc(z: Tensor, links: Tensor, others: Tensor) -> float:
-    positive, negative = scores(z, links), scores(z, others).sort().values
-    below = sum(torch.searchsorted(negative, positive, right=right) for right in (False, True))
-    return float(torch.as_tensor(below).sum()) / (2 * len(positive) * len(negative))
+    return roc_auc(scores(z, links), scores(z, others))
 
 
 def train(args: argparse.Namespace) -> dict[str, float]:
@@ -94,10 +90,9 @@ def train(args: argparse.Namespace) -> dict[str, float]:
     return best | {"epoch_seconds": statistics.median(seconds)}
 
 
-def parse_arguments() -> argparse.Namespace:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help=".npz with edge_index, and x unless there are no features")
-    parser.add_argument("--peer", default="pyg-csr", choices=["pyg", "pyg-csr", "pyg-sparse"])
     parser.add_argument("--sparse-x", action="store_true", help="hold the features as CSR")
     parser.add_argument("--compile", action="store_true", help="compile the decoder")
     parser.add_argument("--hidden", type=int, default=64)
@@ -107,15 +102,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--lr", type=float, default=0.01)
     parser.add_argument("--epochs", type=int, default=500)
     parser.add_argument("--patience", type=int, default=100, help="0 runs every epoch")
-    parser.add_argument("--seed", type=int, default=0)
-    return parser.parse_args()
-
-
-def main() -> None:
-    warnings.filterwarnings("ignore")
-    args = parse_arguments()
-    torch.manual_seed(args.seed)
-    print(json.dumps({"peer": args.peer, "torch": torch.__version__, **train(args)}))
+    run_peer(parser, train)
 
 
 if __name__ == "__main__":

@@ -6,16 +6,14 @@ is 60/20/20, and the epoch is chosen by validation accuracy.
 """
 
 import argparse
-import csv
 import json
 import statistics
 import time
-import warnings
 from pathlib import Path
 
 import torch
 from link_peer import Encoder
-from link_tools import random_split
+from task_tools import csv_rows, random_split, run_peer
 from torch import Tensor
 from torch.nn import functional
 from torch_geometric.utils import to_undirected
@@ -24,16 +22,11 @@ from train_peer import build_graph
 
 def read(folder: Path) -> tuple[Tensor, Tensor, Tensor]:
     """The sparse features, the edges and the classes."""
-
-    def rows(name: str) -> list[list[str]]:
-        with (folder / name).open(encoding="utf-8", newline="") as file:
-            return list(csv.reader(file))[1:]
-
     lists = json.loads((folder / "facebook.json").read_text())
     cells = torch.tensor([(int(node), id_) for node, ids in lists.items() for id_ in set(ids)]).T
     x = torch.sparse_coo_tensor(cells, 1 / cells[0].bincount()[cells[0]]).to_sparse_csr()
-    edges = torch.tensor([(int(a), int(b)) for a, b in rows("facebook_edges.csv")]).T
-    labels = sorted((int(row[0]), row[-1]) for row in rows("facebook_target.csv"))
+    edges = torch.tensor([(int(a), int(b)) for a, b in csv_rows(folder / "facebook_edges.csv")]).T
+    labels = sorted((int(row[0]), row[-1]) for row in csv_rows(folder / "facebook_target.csv"))
     names = sorted({name for _, name in labels})
     return x, to_undirected(edges), torch.tensor([names.index(name) for _, name in labels])
 
@@ -63,24 +56,15 @@ def train(args: argparse.Namespace) -> dict[str, float]:
     return {"test_accuracy": best[1], "epoch_seconds": statistics.median(seconds)}
 
 
-def parse_arguments() -> argparse.Namespace:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds facebook.json and the two CSV files")
-    parser.add_argument("--peer", default="pyg-csr", choices=["pyg", "pyg-csr", "pyg-sparse"])
     parser.add_argument("--sparse-x", action="store_true", help="hold the features as CSR")
     parser.add_argument("--hidden", type=int, default=64)
     parser.add_argument("--dropout", type=float, default=0.5)
     parser.add_argument("--lr", type=float, default=0.01)
     parser.add_argument("--epochs", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=0)
-    return parser.parse_args()
-
-
-def main() -> None:
-    warnings.filterwarnings("ignore")
-    args = parse_arguments()
-    torch.manual_seed(args.seed)
-    print(json.dumps({"peer": args.peer, "torch": torch.__version__, **train(args)}))
+    run_peer(parser, train)
 
 
 if __name__ == "__main__":

@@ -2,15 +2,12 @@
 """Train the model of examples/recommender.rs in PyG, by the same recipe. Prints one JSON line."""
 
 import argparse
-import csv
-import json
 import statistics
 import time
-import warnings
 from pathlib import Path
 
 import torch
-from link_tools import draw_free, link_matrix, random_split
+from task_tools import csv_rows, draw_free, link_matrix, random_split, run_peer
 from torch import Tensor
 from torch.nn import Module, Parameter, functional
 from torch_geometric.nn import LGConv
@@ -27,10 +24,6 @@ K = 20
 def read(folder: Path) -> tuple[Tensor, Tensor, list[int]]:
     """The pairs of user and film and of film and genre, and the number of each type of node."""
 
-    def rows(name: str) -> list[list[str]]:
-        with (folder / name).open(encoding="utf-8", newline="") as file:
-            return list(csv.reader(file))[1:]
-
     def number(ids: dict[str, int], name: str) -> int:
         return ids.setdefault(name, len(ids))
 
@@ -39,10 +32,12 @@ def read(folder: Path) -> tuple[Tensor, Tensor, list[int]]:
     genres: dict[str, int] = {}
     has = [
         (number(films, film), number(genres, genre))
-        for film, _, names in rows("movies.csv")
+        for film, _, names in csv_rows(folder / "movies.csv")
         for genre in names.split("|")
     ]
-    rates = [(number(users, user), films[film]) for user, film, *_ in rows("ratings.csv")]
+    rates = [
+        (number(users, user), films[film]) for user, film, *_ in csv_rows(folder / "ratings.csv")
+    ]
     return torch.tensor(rates).T, torch.tensor(has).T, [len(users), len(films), len(genres)]
 
 
@@ -127,21 +122,12 @@ def train(args: argparse.Namespace) -> dict[str, float]:
     }
 
 
-def parse_arguments() -> argparse.Namespace:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds MovieLens's ratings.csv and movies.csv")
-    parser.add_argument("--peer", default="pyg-csr", choices=["pyg", "pyg-csr", "pyg-sparse"])
     parser.add_argument("--compile", action="store_true", help="compile the decoder and the loss")
     parser.add_argument("--epochs", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=0)
-    return parser.parse_args()
-
-
-def main() -> None:
-    warnings.filterwarnings("ignore")
-    args = parse_arguments()
-    torch.manual_seed(args.seed)
-    print(json.dumps({"peer": args.peer, "torch": torch.__version__, **train(args)}))
+    run_peer(parser, train)
 
 
 if __name__ == "__main__":
