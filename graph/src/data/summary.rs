@@ -3,8 +3,9 @@
 use backedge_autograd::Tensor;
 use serde::Serialize;
 
-use super::{classes_of, non_zeros};
+use super::classes_of;
 use crate::algorithms::UnionFind;
+use crate::matrix::non_zeros;
 use crate::{Graph, NodeData};
 
 /// The size and shape of a data set.
@@ -107,7 +108,7 @@ impl Summary {
         Self {
             nodes: graph.nodes(),
             edges: graph.edges(),
-            undirected: in_degrees == out_degrees && graph.has_every_reverse(),
+            undirected: in_degrees == out_degrees && graph.edges_pair_up(),
             weighted: graph.weights().is_some(),
             isolated_nodes: in_degrees
                 .iter()

@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
+use crate::numbers::flip_if_negative;
+
 /// What spreadsheets, databases and data frames write for a missing value.
 const MISSING: [&str; 11] =
     ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "?"];
@@ -71,10 +73,7 @@ impl<'a> Cell<'a> {
     pub fn key(self) -> Key<'a> {
         match self {
             Self::Missing => Key::Missing,
-            Self::Number(number) => {
-                let bits = number.to_bits().cast_signed();
-                Key::Number(if bits < 0 { bits ^ i64::MAX } else { bits })
-            }
+            Self::Number(number) => Key::Number(flip_if_negative(number.to_bits().cast_signed())),
             Self::Text(text) => Key::Text(text),
         }
     }
@@ -95,47 +94,5 @@ impl Display for Cell<'_> {
             Self::Number(number) => write!(f, "{number}"),
             Self::Text(text) => text.fmt(f),
         }
-    }
-}
-
-/// Many texts in one allocation.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Texts {
-    joined: String,
-    ends: Vec<usize>,
-}
-
-impl Texts {
-    #[inline]
-    pub fn push(&mut self, text: &str) {
-        self.joined.push_str(text);
-        self.ends.push(self.joined.len());
-    }
-
-    pub fn len(&self) -> usize {
-        self.ends.len()
-    }
-
-    #[inline]
-    pub fn get(&self, index: usize) -> &str {
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.joined[start..self.ends[index]]
-    }
-
-    #[cfg(feature = "formats")]
-    pub fn contains(&self, mark: char) -> bool {
-        self.joined.contains(mark)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &str> + Clone {
-        (0..self.len()).map(|index| self.get(index))
-    }
-}
-
-impl<T: AsRef<str>> FromIterator<T> for Texts {
-    fn from_iter<I: IntoIterator<Item = T>>(texts: I) -> Self {
-        let mut all = Self::default();
-        texts.into_iter().for_each(|text| all.push(text.as_ref()));
-        all
     }
 }

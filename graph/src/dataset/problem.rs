@@ -7,7 +7,7 @@ use backedge_autograd::Device;
 use serde::{Deserialize, Serialize};
 
 use super::{External, Features, Split, Targets};
-use crate::data::check_one_node_type;
+use crate::choices::from_name;
 use crate::error::{ensure, refuse};
 use crate::{Error, Graph, Network, NodeData, NodeIds, Result};
 
@@ -28,21 +28,13 @@ impl FromStr for Task {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let tasks = [Self::Node, Self::Link, Self::Graph];
-        match tasks.into_iter().find(|task| name.eq_ignore_ascii_case(&task.to_string())) {
-            Some(task) => Ok(task),
-            None => refuse!("there is no task `{name}`; choose node, link or graph"),
-        }
+        from_name(name)
     }
 }
 
 impl Display for Task {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Node => "node",
-            Self::Link => "link",
-            Self::Graph => "graph",
-        })
+        self.serialize(f)
     }
 }
 
@@ -145,7 +137,7 @@ impl Problem {
     /// Refuses any length or index that does not fit the graph.
     pub fn check(&self) -> Result<()> {
         let graph = &self.network.graph;
-        check_one_node_type(graph)?;
+        graph.check_one_node_type()?;
         let item = if self.task == Task::Link { "edge".into() } else { self.task.to_string() };
         let (nodes, items) = ((graph.nodes(), "node"), (self.items(), item.as_str()));
         self.check_has_graphs()?;

@@ -3,7 +3,7 @@
 use backedge_autograd::{DType, Device, Tensor};
 
 use super::arcs::Arcs;
-use crate::data::{GraphsSummary, check_one_node_type, classes_of};
+use crate::data::{GraphsSummary, classes_of};
 use crate::error::{ensure, refuse};
 use crate::{Error, Network, NodeData, Result, Summary};
 
@@ -93,7 +93,7 @@ impl DataSet {
 
 impl Attributes {
     /// The names of what is there.
-    pub(super) fn kinds(&self) -> impl Iterator<Item = &'static str> + use<> {
+    fn kinds(&self) -> impl Iterator<Item = &'static str> + use<> {
         let kinds = [
             self.features.as_ref().map(|_| "features"),
             self.labels.as_ref().map(|_| "labels"),
@@ -150,6 +150,19 @@ impl Attributes {
     }
 }
 
+/// The names of what a format cannot hold: those parts of the `structure` that are flagged, and all
+/// of some of a data set's [`attributes`](DataSet::attributes).
+pub(super) fn name_omissions<'a>(
+    structure: &[(&str, bool)],
+    attributes: impl Iterator<Item = (&'static str, &'a Attributes)>,
+) -> Vec<String> {
+    let structure = structure.iter().filter(|(_, is_lost)| *is_lost);
+    let attributes = attributes.flat_map(|(item, attributes)| {
+        attributes.kinds().map(move |kind| format!("the {item} {kind}"))
+    });
+    structure.map(|&(what, _)| what.to_owned()).chain(attributes).collect()
+}
+
 /// Whether `value` is an integer, and small enough to be the one that was meant.
 pub(super) fn is_whole(value: f64) -> bool {
     value.fract() == 0.0 && value.abs() < 2f64.powi(53)
@@ -196,7 +209,7 @@ impl TryFrom<DataSet> for NodeData {
             refuse!("it is a set of {count} graphs, but classifying nodes takes one graph");
         }
         let graph = data.network.graph;
-        check_one_node_type(&graph)?;
+        graph.check_one_node_type()?;
         let (mut labels, split) = (data.nodes.classes()?, data.nodes.first_split());
         if data.nodes.labels.is_none() {
             labels.resize(graph.nodes(), -1);

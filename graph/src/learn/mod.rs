@@ -6,6 +6,7 @@ mod batch;
 mod checkpoint;
 mod exam;
 mod file;
+mod fingerprint;
 mod fit;
 mod gnn;
 mod inspection;
@@ -20,6 +21,7 @@ mod runs;
 mod sampling;
 mod serving;
 mod sources;
+mod splitting;
 mod together;
 mod training;
 
@@ -28,18 +30,13 @@ pub use checkpoint::Checkpoint;
 pub use fit::{Epoch, Run};
 pub use gnn::{Gnn, GnnInput};
 pub use inspection::Inspection;
-pub use lessons::{Part, Splitting};
 pub use metric::{Metric, Scores};
 pub use objective::{ClassWeights, Output};
 pub use predictor::Predictor;
 pub use runs::{Session, Trained};
 pub use sampling::Sampling;
 pub use serving::{Additions, Server};
+pub use splitting::{Part, Splitting};
 pub use training::Training;
 
-use crate::{Error, Result};
-
-/// Parses a name as the model file spells it, in either case.
-fn from_name<T: serde::de::DeserializeOwned>(name: &str) -> Result<T> {
-    serde_json::from_value(name.to_lowercase().into()).map_err(Error::invalid)
-}
+use crate::choices::from_name;

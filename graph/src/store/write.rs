@@ -10,8 +10,8 @@ use backedge_autograd::{DType, Device, Tensor};
 
 use super::Spill;
 use super::layout::{self, ALIGNMENT, CHUNK_BYTES, Contents, Ids, LabelKind, Labels, Place};
-use crate::data::first_non_finite;
 use crate::error::ensure;
+use crate::matrix::first_non_finite;
 use crate::{Error, Features, Graph, NodeData, NodeIds, Problem, Result, Split, Targets};
 
 /// Writes the network, any matrix of features as `dtype`, the targets and the split of a checked
@@ -200,8 +200,7 @@ fn with_sorted_rows(graph: &Graph) -> Result<Graph> {
         return Ok(graph.clone());
     }
     let (sources, destinations) = graph.to_coo();
-    let sorted = Graph::from_coo(graph.nodes(), &sources, &destinations)?;
-    graph.weights().map_or(Ok(sorted.clone()), |weights| sorted.with_weights(weights))
+    Graph::from_coo(graph.nodes(), &sources, &destinations)?.weighted_by(graph.weights())
 }
 
 fn dense_rows(array: &Tensor, first: usize, count: usize) -> Tensor {

@@ -3,6 +3,8 @@
 use backedge_autograd::{Device, Tensor};
 use foldhash::HashMap;
 
+use crate::graph::Inflow;
+use crate::matrix::stack_rows;
 use crate::{Gnn, GnnInput, Graph, ModelKind, Result};
 
 /// A graph with its preprocessed features, on the CPU.
@@ -13,7 +15,7 @@ pub(super) struct Base {
     /// These two are in the order of the graph's predecessors.
     edge_features: Option<Tensor>,
     weights: Option<Vec<f64>>,
-    degrees: Vec<Degree>,
+    inflows: Vec<Inflow>,
 }
 
 /// What a request adds. Its nodes are numbered after the graph's.
@@ -42,34 +44,19 @@ impl Extension {
     }
 }
 
-/// The weight into a node, as a GCN counts it: with one loop, the last that was given.
-#[derive(Clone, Copy, Debug)]
-struct Degree {
-    others: f64,
-    own: f64,
-}
-
-impl Degree {
-    const ISOLATED: Self = Self { others: 0.0, own: 1.0 };
-
-    fn add(&mut self, is_loop: bool, weight: f64) {
-        if is_loop { self.own = weight } else { self.others += weight }
-    }
-}
-
 impl Base {
     pub fn new(GnnInput { x, mut graphs, edge_features, .. }: GnnInput) -> Self {
         let graph = graphs.swap_remove(0);
         let given = graph.weights().map(|weights| weights.to_vec::<f64>());
-        let mut degrees = vec![Degree::ISOLATED; graph.nodes()];
+        let mut inflows = vec![Inflow::ISOLATED; graph.nodes()];
         for (edge, (source, destination)) in graph.to_edges().into_iter().enumerate() {
             let weight = given.as_ref().map_or(1.0, |weights| weights[edge]);
-            degrees[destination as usize].add(source == destination, weight);
+            inflows[destination as usize].add(source == destination, weight);
         }
         let in_order = |values: Tensor| graph.to_incoming_order(&values.to(Device::Cpu));
         let (edge_features, weights) = (edge_features.map(in_order), graph.weights().map(in_order));
         let weights = weights.map(|weights| weights.to_vec());
-        Self { x: x.to(Device::Cpu), graph, edge_features, weights, degrees }
+        Self { x: x.to(Device::Cpu), graph, edge_features, weights, inflows }
     }
 
     /// Nested blocks for `nodes`, and the row of the model's results that each of them gets.
@@ -98,7 +85,7 @@ impl Base {
                     sources.push(reached.place(source));
                     // Whichever loop comes last here has the weight of the last that was given.
                     weights.push(if source == node {
-                        self.degree(node, added).own
+                        self.inflow(node, added).loop_weight
                     } else {
                         weight
                     });
@@ -110,9 +97,8 @@ impl Base {
         // The farthest nodes only send. A loop of their whole degree gives them their normalisation.
         for (place, &node) in reached.nodes.iter().enumerate().skip(offsets.len() - 1) {
             if is_normalised {
-                let Degree { others, own } = self.degree(node, added);
                 sources.push(place as u32);
-                weights.push(others + own);
+                weights.push(self.inflow(node, added).total());
             }
             offsets.push(sources.len() as i64);
         }
@@ -125,11 +111,12 @@ impl Base {
         let graphs =
             within.iter().rev().map(|&count| Ok(graph.block(&Vec::from_iter(0..count as u32))?.0));
         let node_rows = Vec::from_iter(reached.nodes.iter().map(|&node| node as usize));
+        let edge_features = (self.edge_features.as_ref())
+            .map(|old| rows_of_both(old, added.edge_features.as_ref(), &edge_rows));
         let input = GnnInput {
-            x: rows_of_both(&self.x, added.x.as_ref(), &node_rows).to(device),
+            x: rows_of_both(&self.x, added.x.as_ref(), &node_rows)?.to(device),
             graphs: graphs.collect::<Result<_>>()?,
-            edge_features: (self.edge_features.as_ref())
-                .map(|old| rows_of_both(old, added.edge_features.as_ref(), &edge_rows).to(device)),
+            edge_features: edge_features.transpose()?.map(|features| features.to(device)),
             members: None,
         };
         Ok((input, rows))
@@ -151,12 +138,12 @@ impl Base {
         old.chain(new.map(|edge| Edge { row: self.graph.edges() + edge.row, ..*edge }))
     }
 
-    fn degree(&self, node: u32, added: &Extension) -> Degree {
-        let mut degree = self.degrees.get(node as usize).copied().unwrap_or(Degree::ISOLATED);
+    fn inflow(&self, node: u32, added: &Extension) -> Inflow {
+        let mut inflow = self.inflows.get(node as usize).copied().unwrap_or(Inflow::ISOLATED);
         for edge in added.incoming.get(&node).into_iter().flatten() {
-            degree.add(edge.source == node, edge.weight);
+            inflow.add(edge.source == node, edge.weight);
         }
-        degree
+        inflow
     }
 }
 
@@ -177,30 +164,18 @@ impl Reached {
 }
 
 /// `rows` of the matrix that has `new` below `old`, without making that.
-fn rows_of_both(old: &Tensor, new: Option<&Tensor>, rows: &[usize]) -> Tensor {
+fn rows_of_both(old: &Tensor, new: Option<&Tensor>, rows: &[usize]) -> Result<Tensor> {
     let indices = |rows: &mut dyn Iterator<Item = usize>| {
         Tensor::from(Vec::from_iter(rows.map(|row| row as i64)))
     };
     let count = old.size(0);
     let picked = old.rows(&indices(&mut rows.iter().copied().filter(|&row| row < count)));
-    let Some(new) = new else { return picked };
+    let Some(new) = new else { return Ok(picked) };
     let (mut next, first_new) = (0.., picked.size(0));
     let place = |&row: &usize| match row.checked_sub(count) {
         Some(row) => first_new + row,
         None => next.next().expect("it never ends"),
     };
-    stacked(&picked, new).rows(&indices(&mut rows.iter().map(place)))
-}
-
-/// Sparse if `top` is.
-fn stacked(top: &Tensor, bottom: &Tensor) -> Tensor {
-    if !top.is_sparse() {
-        return Tensor::cat(&[top.clone(), bottom.to_dense()], 0);
-    }
-    let ((mut rows, mut columns, values), lower) = (top.to_coo(), bottom.to_sparse().to_coo());
-    rows.extend(lower.0.iter().map(|row| row + top.size(0) as u32));
-    columns.extend(lower.1);
-    let shape = [top.size(0) + bottom.size(0), top.size(1)];
-    Tensor::sparse_coo(shape, &rows, &columns, &Tensor::cat(&[values, lower.2], 0))
-        .expect("both are valid, and equally wide")
+    let new = if picked.is_sparse() { new.to_sparse() } else { new.to_dense() };
+    Ok(stack_rows(&[picked, new])?.rows(&indices(&mut rows.iter().map(place))))
 }

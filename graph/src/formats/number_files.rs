@@ -9,43 +9,43 @@ use csv::{ByteRecord, ReaderBuilder, Terminator};
 use super::names::{companion, contents};
 use super::scanner::Line;
 use super::text;
-use crate::error::ensure;
+use crate::error::{InFile, ensure};
 use crate::{Error, Result};
 
 /// The files of a data set.
-pub(super) struct Tables {
+pub(super) struct NumberFiles {
     /// What their paths start with.
     stem: PathBuf,
     taken: Vec<PathBuf>,
 }
 
 /// One file of them.
-pub(super) struct Table(PathBuf);
+pub(super) struct NumberFile(PathBuf);
 
-impl Tables {
+impl NumberFiles {
     pub fn new(stem: PathBuf) -> Self {
         Self { stem, taken: Vec::new() }
     }
 
-    pub fn optional(&mut self, ending: &str) -> Option<Table> {
+    pub fn optional(&mut self, ending: &str) -> Option<NumberFile> {
         let path = companion(&self.stem, ending)?;
         self.taken.push(path.clone());
-        Some(Table(path))
+        Some(NumberFile(path))
     }
 
-    pub fn required(&mut self, ending: &str) -> Result<Table> {
+    pub fn required(&mut self, ending: &str) -> Result<NumberFile> {
         let missing = format!("{}{ending} is missing from the data set", self.stem.display());
         self.optional(ending).ok_or(Error::Invalid(missing))
     }
 
     /// An `F32` matrix, if there is such a file.
     pub fn features(&mut self, ending: &str, rows: usize) -> Result<Option<Tensor>> {
-        self.optional(ending).map(|table| table.matrix(rows, |value| value as f32)).transpose()
+        self.optional(ending).map(|file| file.matrix(rows, |value| value as f32)).transpose()
     }
 
     /// An `F64` matrix, if there is such a file.
     pub fn labels(&mut self, ending: &str, rows: usize) -> Result<Option<Tensor>> {
-        self.optional(ending).map(|table| table.matrix(rows, |value| value)).transpose()
+        self.optional(ending).map(|file| file.matrix(rows, |value| value)).transpose()
     }
 
     /// The names of the files in `folder` that start like the others, but were never asked for.
@@ -97,7 +97,11 @@ impl Row<'_> {
     }
 }
 
-impl Table {
+impl NumberFile {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
     /// An error names the file.
     pub fn for_each_row(&self, mut visit: impl FnMut(Row) -> Result<()>) -> Result<()> {
         let mut read = || {
@@ -118,7 +122,7 @@ impl Table {
             }
             Ok(())
         };
-        read().map_err(|cause: Error| cause.in_file(&self.0))
+        read().in_file(&self.0)
     }
 
     /// The only field of each row.
@@ -136,7 +140,7 @@ impl Table {
             ensure!(found == expected, "it has {found} rows, but the other files imply {expected}");
             Ok(())
         };
-        check().map_err(|cause| cause.in_file(&self.0))
+        check().in_file(&self.0)
     }
 
     /// An empty field is NaN.
