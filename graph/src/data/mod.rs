@@ -8,7 +8,6 @@ use backedge_autograd::{Device, Tensor};
 pub use summary::{GraphsSummary, Summary};
 
 use crate::error::ensure;
-pub(crate) use crate::matrix::first_non_finite;
 use crate::matrix::{check_finite, in_cheaper_form};
 use crate::{Graph, Result};
 

@@ -42,7 +42,15 @@ impl Graph {
     ) -> Result<Self> {
         let ([source_count, destination_count], kind) = nodes.into().parts();
         let (csr, order) = coo::compress([destination_count, source_count], destinations, sources)?;
-        Ok(Self::new(csr.into(), EdgeOrder::Listed(order), kind))
+        // A sorted list that has each edge both ways, as PyG's often do, spells out its own rows.
+        // It then needs neither a transpose nor a record of its order.
+        let spells_rows = source_count == destination_count
+            && csr.indices() == destinations
+            && (0..).zip(csr.spans()).all(|(row, span)| sources[span].iter().all(|&it| it == row));
+        Ok(match spells_rows {
+            true => Self::new(Pattern::symmetric(csr), EdgeOrder::Outgoing, kind),
+            false => Self::new(csr.into(), EdgeOrder::Listed(order), kind),
+        })
     }
 
     /// From PyG's `edge_index`: integers, with the sources in row 0 and the destinations in row 1.

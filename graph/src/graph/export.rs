@@ -3,7 +3,7 @@
 use backedge_autograd::sparse::Csr;
 use backedge_autograd::{DType, Tensor};
 
-use super::{Graph, Scaling};
+use super::{Graph, Weighting};
 
 impl Graph {
     /// The `(source, destination)` pairs, in the order in which they were given.
@@ -51,7 +51,7 @@ impl Graph {
     #[track_caller]
     pub fn adjacency(&self, dtype: DType) -> Tensor {
         let device = self.weights().map(|weights| weights.device()).unwrap_or_default();
-        self.aggregator(Scaling::Weights { loops: false }, dtype, device).t()
+        self.aggregator(Weighting::Weights { loops: false }, dtype, device).t()
     }
 
     pub(super) fn incoming_weights(&self) -> Option<Tensor> {

@@ -38,7 +38,7 @@ pub(crate) use incidence::Incidence;
 use lookups::Lookup;
 pub(crate) use loops::Inflow;
 use memo::Memo;
-pub(crate) use normalise::Scaling;
+pub(crate) use normalise::Weighting;
 pub(crate) use numbering::{Numbering, check_exist};
 use order::EdgeOrder;
 pub use transforms::Combine;

@@ -8,7 +8,7 @@ use super::{Block, Graph, Lookup, Memo, Origin};
 
 /// How messages are scaled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Scaling {
+pub(crate) enum Weighting {
     /// By 1, whatever the weights.
     Sum,
     /// By one over the destination's degree, whatever the weights.
@@ -19,7 +19,7 @@ pub(crate) enum Scaling {
     Symmetric { loops: bool },
 }
 
-impl Scaling {
+impl Weighting {
     /// By the weights, and if `normalize` by the degrees too.
     pub fn new(normalize: bool, loops: bool) -> Self {
         if normalize { Self::Symmetric { loops } } else { Self::Weights { loops } }
@@ -28,7 +28,7 @@ impl Scaling {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Entry {
-    Aggregator(Scaling, Device),
+    Aggregator(Weighting, Device),
     DegreeFactors { loops: bool },
     SendingFactors,
     LoopWeights,
@@ -43,15 +43,15 @@ pub(super) struct Cache {
 impl Graph {
     /// The sparse `[destinations, sources]` matrix that aggregates features of `dtype` on `device`.
     #[track_caller]
-    pub(crate) fn aggregator(&self, scaling: Scaling, dtype: DType, device: Device) -> Tensor {
+    pub(crate) fn aggregator(&self, scaling: Weighting, dtype: DType, device: Device) -> Tensor {
         assert!(dtype.is_float(), "a graph cannot aggregate {dtype} values");
         let matrix = || match scaling {
-            Scaling::Sum => self.estimating(filled(self.incoming(), None, dtype), false),
-            Scaling::Mean => {
+            Weighting::Sum => self.estimating(filled(self.incoming(), None, dtype), false),
+            Weighting::Mean => {
                 Tensor::sparse(self.incoming(), &mean_values(self.incoming().csr(), dtype).into())
             }
-            Scaling::Weights { loops } => self.estimating(self.weighted(loops, dtype), loops),
-            Scaling::Symmetric { loops } => {
+            Weighting::Weights { loops } => self.estimating(self.weighted(loops, dtype), loops),
+            Weighting::Symmetric { loops } => {
                 self.estimating(self.symmetric(loops, dtype.accumulator()), loops).cast(dtype)
             }
         };
@@ -129,7 +129,8 @@ impl Graph {
 
     /// What depends on tracked weights belongs to one backward pass, and is never kept.
     fn cached(&self, entry: Entry, dtype: DType, compute: impl FnOnce() -> Tensor) -> Tensor {
-        let ignores_weights = matches!(entry, Entry::Aggregator(Scaling::Sum | Scaling::Mean, _));
+        let ignores_weights =
+            matches!(entry, Entry::Aggregator(Weighting::Sum | Weighting::Mean, _));
         if !ignores_weights && self.has_tracked_weights() {
             return compute();
         }

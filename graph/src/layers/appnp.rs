@@ -5,7 +5,7 @@ use super::conv::each_hop;
 use super::inputs::first_rows;
 use super::{Conv, Inputs};
 use crate::Graph;
-use crate::graph::Scaling;
+use crate::graph::Weighting;
 
 /// Approximate personalised PageRank (Gasteiger, Bojchevski and Günnemann, 2019). It has no
 /// parameters, and spreads what another model predicts:
@@ -63,7 +63,7 @@ impl Appnp {
         let hops = each_hop(NAME, graphs, self.steps);
         let Some(first) = graphs.first() else { return z };
         let start = x.own(NAME, first, width).to_dense() * self.alpha;
-        let scaling = Scaling::new(self.normalize, self.normalize && self.add_self_loops);
+        let scaling = Weighting::new(self.normalize, self.normalize && self.add_self_loops);
         let mut matrix = Tensor::default();
         for (step, graph) in hops.enumerate() {
             assert!(step == 0 || !graph.is_bipartite(), "{NAME}: can cross {graph:?} only once");

@@ -2,7 +2,7 @@ use backedge_autograd::sparse::{AttentionOptions, attention, attention_weights};
 use backedge_autograd::{Rng, Tensor};
 use backedge_nn::{Linear, Mode, Module, init};
 
-use super::heads::{average, scorer, zero_bias};
+use super::heads::{attention_methods, average, scorer, zero_bias};
 use super::products::plus;
 use super::{AttentionWeights, Conv, Inputs};
 use crate::Graph;
@@ -84,35 +84,9 @@ impl GatConv {
         Self { negative_slope, ..self }
     }
 
-    /// Sets the probability of dropping an attention weight in training; by default 0.
-    pub fn dropout(self, dropout: f64) -> Self {
-        Self { dropout, ..self }
-    }
-
     /// Whether to add the self-loops; by default yes.
     pub fn add_self_loops(self, add_self_loops: bool) -> Self {
         Self { add_self_loops, ..self }
-    }
-
-    /// `[sources, inputs]` to `[destinations, heads * outputs]`, or averaged to
-    /// `[destinations, outputs]`.
-    #[track_caller]
-    pub fn forward<'a>(&self, x: impl Into<Inputs<'a>>, graph: &Graph, mode: &mut Mode) -> Tensor {
-        self.attend(x.into(), graph, mode).0
-    }
-
-    /// [`Self::forward`], and the attention weights that it used.
-    #[track_caller]
-    pub fn forward_with_attention<'a>(
-        &self,
-        x: impl Into<Inputs<'a>>,
-        graph: &Graph,
-        mode: &mut Mode,
-    ) -> (Tensor, AttentionWeights) {
-        let (out, scores, options) = self.attend(x.into(), graph, mode);
-        let weights =
-            attention_weights(graph.messages(self.add_self_loops), scores.each_ref(), &options);
-        (out, AttentionWeights::listed(&weights, graph, self.add_self_loops))
     }
 
     #[track_caller]
@@ -121,7 +95,7 @@ impl GatConv {
         x: Inputs,
         graph: &Graph,
         mode: &mut Mode,
-    ) -> (Tensor, [Tensor; 2], AttentionOptions) {
+    ) -> (Tensor, impl FnOnce() -> AttentionWeights) {
         let (heads, destinations) = (self.att_src.size(1), graph.destinations());
         let [lin_src, lin_dst] = [&self.lin_src, &self.lin_dst]
             .map(|own| own.as_ref().or(self.lin.as_ref()).expect("a GatConv has weights"));
@@ -149,12 +123,10 @@ impl GatConv {
         if !joined {
             out = plus(average(&out, heads), self.bias.as_ref());
         }
-        (out, scores, options)
+        let loops = self.add_self_loops;
+        let weights = move || attention_weights(pattern, scores.each_ref(), &options);
+        (out, move || AttentionWeights::listed(&weights(), graph, loops))
     }
 }
 
-impl Conv for GatConv {
-    fn convolve(&mut self, x: Inputs, graph: &Graph, mode: &mut Mode) -> Tensor {
-        self.forward(x, graph, mode)
-    }
-}
+attention_methods!(GatConv);

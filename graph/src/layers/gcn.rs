@@ -4,7 +4,7 @@ use backedge_nn::{Linear, Mode, Module, init};
 use super::products::propagate;
 use super::{Conv, Inputs};
 use crate::Graph;
-use crate::graph::Scaling;
+use crate::graph::Weighting;
 
 /// Graph convolution (Kipf and Welling, 2017):
 ///
@@ -55,7 +55,7 @@ impl GcnConv {
         let x = inputs.sources("GcnConv", graph, self.lin.inputs());
         let loops = self.add_self_loops.unwrap_or(self.normalize);
         let aggregator =
-            graph.aggregator(Scaling::new(self.normalize, loops), x.dtype(), x.device());
+            graph.aggregator(Weighting::new(self.normalize, loops), x.dtype(), x.device());
         propagate(&aggregator, x, &self.lin, self.bias.clone())
     }
 }

@@ -5,7 +5,7 @@ use super::conv::each_hop;
 use super::inputs::first_rows;
 use super::{Conv, Inputs};
 use crate::Graph;
-use crate::graph::Scaling;
+use crate::graph::Weighting;
 
 const NAME: &str = "LightGcnConv";
 
@@ -73,7 +73,7 @@ impl LightGcnConv {
     #[track_caller]
     fn hop(&self, x: Inputs, graph: &Graph, addend: Option<Tensor>) -> Tensor {
         let x = x.sources(NAME, graph, x.width(NAME));
-        let scaling = Scaling::new(self.normalize, false);
+        let scaling = Weighting::new(self.normalize, false);
         graph.aggregator(scaling, x.dtype(), x.device()).matmul_add(&x.to_dense(), addend)
     }
 }

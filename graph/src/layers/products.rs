@@ -6,7 +6,7 @@ use backedge_nn::{Linear, Module};
 use serde::{Deserialize, Serialize};
 
 use crate::Graph;
-use crate::graph::{Incidence, Scaling};
+use crate::graph::{Incidence, Weighting};
 
 /// How a node combines its neighbours' features. With no neighbours, each gives zeros.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Module, Serialize, Deserialize)]
@@ -46,13 +46,13 @@ impl Aggregation {
 /// The matrix that sums each destination's sources' rows of `x`.
 #[track_caller]
 pub(super) fn sums(graph: &Graph, x: &Tensor) -> Tensor {
-    graph.aggregator(Scaling::Sum, x.dtype(), x.device())
+    graph.aggregator(Weighting::Sum, x.dtype(), x.device())
 }
 
 /// The matrix that averages them. It may be wider than `x`.
 #[track_caller]
 pub(super) fn means(graph: &Graph, x: &Tensor) -> Tensor {
-    graph.aggregator(Scaling::Mean, for_reciprocals(x.dtype()), x.device())
+    graph.aggregator(Weighting::Mean, for_reciprocals(x.dtype()), x.device())
 }
 
 /// As [`sums`], for an incidence.

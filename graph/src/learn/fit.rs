@@ -14,8 +14,8 @@ use super::lessons::Lesson;
 use super::objective::Objective;
 use super::together::JointAdam;
 use super::{Gnn, Metric, Part, Predictor, Scores, Training};
-use crate::data::first_non_finite;
 use crate::error::refuse;
+use crate::matrix::first_non_finite;
 use crate::{Error, Result};
 
 /// A loss this many times the first has diverged, though it may never reach infinity.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::objective::Objective;
 use super::{Output, from_name};
-pub(super) use crate::numbers::mean;
+use crate::numbers::mean;
 use crate::{Error, Result};
 
 /// A measure of a model.

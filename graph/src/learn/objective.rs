@@ -6,10 +6,10 @@ use backedge_autograd::{DType, Device, Pointwise, Tensor};
 use backedge_nn::{BceWithLogits, CrossEntropy, bce_with_logits};
 use serde::{Deserialize, Serialize};
 
-use super::metric::mean;
 use super::{Architecture, Metric};
 use crate::dataset::Cell;
 use crate::error::ensure;
+use crate::numbers::mean;
 use crate::{Error, Result, Targets, Team};
 
 /// What a model predicts.

@@ -213,3 +213,27 @@ fn huge_equal_scores_share_their_gradient() {
     let gradients = inputs.backward(&inputs.forward(None).1, &array(&[2.0], &[1, 1], DType::F32));
     assert_close(&gradients.features, &[1.0, 1.0], 1.0, "features");
 }
+
+#[test]
+fn a_large_table_of_bf16_gives_the_rounded_results_of_f32() {
+    let (mut source, nodes) = (Source(9), 9000);
+    let pattern = &Pattern::from(source.csr(&vec![3; nodes], nodes));
+    let operands = [60, 2, 2, 60].map(|width| source.quarters(&[nodes, width], DType::F32));
+    let results = |dtype| {
+        let [features, source_scores, destination_scores, g] =
+            &operands.each_ref().map(|x| x.cast(dtype));
+        let inputs = Attention {
+            pattern,
+            features,
+            source_scores,
+            destination_scores,
+            negative_slope: SLOPE,
+            dropout: None,
+        };
+        let (out, norms) = inputs.forward(Some(g.clone()));
+        let found = inputs.backward(&norms, g);
+        [out, found.features, found.source_scores, found.destination_scores]
+            .map(|x| values(&x.cast(DType::BF16)))
+    };
+    on_every_set(|| assert!(results(DType::BF16) == results(DType::F32)));
+}

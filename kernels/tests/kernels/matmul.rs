@@ -40,6 +40,23 @@ proptest! {
 }
 
 #[test]
+fn tall_halves_go_in_blocks_and_are_rounded_once() {
+    let mut source = Source(7);
+    for [rows, depth, columns] in [[30_001, 27, 10], [27, 30_001, 10]] {
+        let [a, b] =
+            [[rows, depth], [depth, columns]].map(|shape| source.quarters(&shape, DType::F32));
+        let product = product(&a, &b);
+        for dtype in [DType::F16, DType::BF16] {
+            let (a, b) = (a.cast(dtype), b.cast(dtype));
+            for addend in source.addends([rows, columns], dtype) {
+                check(&a, &b, &product, addend);
+            }
+            on_every_set(|| check(&a.t().contiguous().t(), &b, &product, None));
+        }
+    }
+}
+
+#[test]
 fn every_pair_of_layouts_with_every_addend() {
     let mut source = Source(1);
     on_every_target(|dtype| {

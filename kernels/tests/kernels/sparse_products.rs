@@ -74,8 +74,27 @@ fn a_dense_graph_takes_a_large_table_in_panels() {
     let csr = source.csr(&lengths, sources);
     let x = source.quarters(&[sources, width], DType::F32);
     let weights = source.quarters(&[csr.entries()], DType::F32);
-    for shape in [&[width][..], &[lengths.len(), width]] {
-        check_spmm(&csr, Some(&weights), &x, Some(source.quarters(shape, DType::F32)));
+    for (shape, dtype) in [
+        (&[width][..], DType::F32),
+        (&[lengths.len(), width], DType::F32),
+        (&[lengths.len(), width], DType::F16),
+    ] {
+        let addend = source.quarters(shape, dtype);
+        check_spmm(&csr, Some(&weights.cast(dtype)), &x.cast(dtype), Some(addend));
+    }
+}
+
+#[test]
+fn a_large_table_of_bf16_is_widened_as_it_is_gathered() {
+    let mut source = Source(7);
+    for [heads, head_width] in [[1, 2], [1, 22], [1, 41], [1, 290], [4, 6], [3, 32]] {
+        let (width, sources) = (heads * head_width, 530_000 / (heads * head_width));
+        let csr = source.csr(&[5, 0, HUB + 1, 40], sources);
+        let x = source.quarters(&[sources, width], DType::BF16);
+        let weights = source.quarters(&[csr.entries(), heads], DType::BF16);
+        on_every_set(|| {
+            check_spmm(&csr, Some(&weights), &x, source.addend([4, width], DType::BF16))
+        });
     }
 }
 

@@ -1,7 +1,7 @@
 //! Linear layers, dropout and initialisers.
 
 use backedge_autograd::check::Samples;
-use backedge_autograd::{DType, Pointwise, Rng, Tensor};
+use backedge_autograd::{DType, Pointwise, Rng, Tensor, grad};
 use backedge_nn::check::add_layer;
 use backedge_nn::{Dropout, Linear, Mlp, Mode, MultiheadAttention, init};
 
@@ -42,6 +42,18 @@ fn mlp_leaves_its_input_and_output_alone() {
         let hidden = mlp.lins[0].forward(&x).relu().dropout(0.5, &mut mode);
         let hidden = mlp.lins[1].forward(&hidden).relu().dropout(0.5, &mut mode);
         assert_close(&found, &mlp.lins[2].forward(&hidden), 0.0);
+    }
+}
+
+#[test]
+fn elu_dropout_is_elu_and_then_dropout() {
+    let x = Tensor::randn(&[9, 7], DType::F64, &mut Rng::new(1)).requires_grad();
+    for (probability, mut mode) in [(0.3, training()), (1.0, training()), (0.3, Mode::eval())] {
+        let fused = (&x).elu_dropout(probability, &mut mode.clone());
+        let plain = (&x).elu().dropout(probability, &mut mode);
+        assert_close(&fused, &plain, 1e-15);
+        let [fused, plain] = [fused, plain].map(|y| grad(&y.sum(..), [&x]).remove(0));
+        assert_close(&fused, &plain, 1e-15);
     }
 }
 
