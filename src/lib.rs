@@ -1,6 +1,8 @@
 #![doc = include_str!("../docs/library.md")]
 
 pub use backedge_autograd as autograd;
+#[cfg(feature = "bench")]
+pub use backedge_bench as bench;
 pub use backedge_graph as graph;
 pub use backedge_kernels as kernels;
 pub use backedge_nn as nn;
@@ -37,6 +39,9 @@ mod manual {
     struct Learning;
     #[doc = include_str!("../docs/scaling.md")]
     struct Scaling;
+    #[cfg(feature = "bench")]
+    #[doc = include_str!("../docs/kernels.md")]
+    struct Kernels;
 }
 
 /// What most programs need.

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use backedge::graph::{Conversion, Network, Progress, Store, TableOptions};
 use clap::{Args, ValueEnum};
-use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use indicatif::{HumanCount, ProgressBar};
 use serde::Serialize;
 
-use crate::{GraphFile, check_output, note, print_json};
+use crate::{GraphFile, bar_style, check_output, note, print_json};
 
 #[derive(Args)]
 pub struct Convert {
@@ -111,8 +111,7 @@ impl Convert {
             dtype: flags.dtype.map(|precision| Store::DTYPES[precision as usize]),
             ..Default::default()
         };
-        let style = ProgressStyle::with_template("{spinner} {msg}  {elapsed}");
-        let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));
+        let bar = ProgressBar::no_length().with_style(bar_style("{spinner} {msg}  {elapsed}"));
         let progress = |progress| show(&bar, progress);
         let converted = match self.input.built_in()? {
             Some(data) => conversion.write(data, output, &progress),

@@ -1,6 +1,7 @@
 //! The `backedge` command: flags, progress and output around the library.
 
 mod algo;
+mod bench;
 mod convert;
 mod gradcheck;
 mod info;
@@ -15,11 +16,13 @@ mod train;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use backedge::kernels::{Device, DeviceError};
 use backedge::nn::write_atomically;
-use clap::{Parser, Subcommand};
+use clap::{ArgAction, Parser, Subcommand};
+use indicatif::ProgressStyle;
 
 use crate::source::GraphFile;
 
@@ -35,7 +38,8 @@ struct Cli {
     /// Threads to compute on; results do not depend on it [default: all cores]
     #[arg(long, global = true, value_name = "N", display_order = 100)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
+    #[arg(value_delimiter = ',', action = ArgAction::Set)]
+    threads: Vec<u16>,
     /// Where to compute: cpu, cuda, or cuda:N for another GPU than the first
     #[arg(long, global = true, default_value = "cpu", value_parser = parse_device, display_order = 100)]
     device: Place,
@@ -55,6 +59,8 @@ enum Command {
     Convert(Box<convert::Convert>),
     /// Check the derivatives of the built-in ops and layers
     Gradcheck(gradcheck::Gradcheck),
+    /// Time a kernel on given shapes or matrices, against this machine's measured ceilings
+    Bench(Box<bench::Bench>),
 }
 
 /// A device that has not been opened.
@@ -72,6 +78,12 @@ fn parse_device(name: &str) -> Result<Place, &'static str> {
         (_, Some(Ok(index))) => Ok(Place::Cuda(index)),
         _ => Err("give cpu, cuda or cuda:N"),
     }
+}
+
+/// Exactly three numbers.
+fn parse_three<T: FromStr>(text: &str, separators: &[char]) -> Option<[T; 3]> {
+    let numbers = text.split(separators).map(|number| number.trim().parse().ok());
+    numbers.collect::<Option<Vec<T>>>()?.try_into().ok()
 }
 
 fn main() -> ExitCode {
@@ -106,14 +118,19 @@ fn usage_error(error: &clap::Error) -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<()> {
-    if matches!(cli.command, Command::Predict(_) | Command::Algo(_)) {
+    if matches!(cli.command, Command::Predict(_) | Command::Algo(_) | Command::Bench(_)) {
         ranks::check_alone()?;
+    }
+    if matches!(cli.command, Command::Bench(_)) {
+        ensure!(matches!(cli.device, Place::Cpu), "bench times the CPU; leave out --device");
+    } else {
+        ensure!(cli.threads.len() <= 1, "give one number for --threads; only bench takes several");
     }
     let device = match cli.device {
         Place::Cpu => Device::Cpu,
         Place::Cuda(index) => Device::cuda(index)?,
     };
-    if let Some(threads) = cli.threads {
+    if let Some(&threads) = cli.threads.iter().max() {
         rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
     }
     let mut out = io::BufWriter::new(io::stdout().lock());
@@ -124,6 +141,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Algo(algo) => algo.run(device, cli.json, &mut out),
         Command::Info(file) => info::run(&file, cli.json, &mut out),
         Command::Convert(convert) => convert.run(cli.json, &mut out),
+        Command::Bench(bench) => bench.run(&cli.threads, cli.json, &mut out),
     })??;
     Ok(out.flush()?)
 }
@@ -133,6 +151,10 @@ fn note(message: std::fmt::Arguments) {
     if ranks::rank().is_none_or(|rank| rank == 0) {
         let _ = writeln!(io::stderr(), "{message}");
     }
+}
+
+fn bar_style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
 }
 
 fn print_json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use backedge::graph::{DataSet, Downloader, Network, NodeData, NodeIds, ReadOptions};
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 
-use crate::{check_output, note};
+use crate::{bar_style, check_output, note};
 
 /// A graph in any format, and how to read it.
 #[derive(Args)]
@@ -16,9 +16,15 @@ pub struct GraphFile {
     /// .graph, .gr, .e, .npz or .store file; or a Planetoid, TU or OGB folder
     #[arg(value_name = "DATA")]
     pub source: PathBuf,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Args, Clone)]
+pub struct Reading {
     /// Let each edge lead both ways
     #[arg(long)]
-    pub undirected: bool,
+    undirected: bool,
     /// An edge list's column of sources: a name in its header, or a number from 1
     #[arg(long, value_name = "COLUMN")]
     source_column: Option<String>,
@@ -67,7 +73,7 @@ impl GraphFile {
     }
 
     pub fn has_weight_column(&self) -> bool {
-        self.weight_column.is_some()
+        self.reading.weight_column.is_some()
     }
 
     /// As [`check_output`], also for the files that come with the one that was named.
@@ -76,8 +82,9 @@ impl GraphFile {
         let companions = stems
             .iter()
             .flat_map(|stem| ["v", "e", "properties"].map(|last| stem.with_added_extension(last)));
-        let inputs =
-            Vec::from_iter(companions.chain([self.source.clone()]).chain(self.nodes.clone()));
+        let inputs = Vec::from_iter(
+            companions.chain([self.source.clone()]).chain(self.reading.nodes.clone()),
+        );
         check_output(output, &Vec::from_iter(inputs.iter().map(PathBuf::as_path)))?;
         // Any table in a data set's folder may be one of its parts.
         if let (Ok(existing), Ok(input)) = (output.canonicalize(), self.source.canonicalize()) {
@@ -105,13 +112,9 @@ impl GraphFile {
     }
 
     pub fn options(&self) -> ReadOptions {
-        ReadOptions {
-            undirected: self.undirected,
-            source_column: self.source_column.clone(),
-            target_column: self.target_column.clone(),
-            weight_column: self.weight_column.clone(),
-            nodes: self.nodes.clone(),
-        }
+        let Reading { undirected, source_column, target_column, weight_column, nodes } =
+            self.reading.clone();
+        ReadOptions { undirected, source_column, target_column, weight_column, nodes }
     }
 }
 
@@ -122,8 +125,7 @@ fn download(name: &str) -> Result<PathBuf> {
     }
     note(format_args!("note: downloading {name}, just once"));
     let [unbounded, bounded] =
-        ["{spinner} {bytes}", "{wide_bar} {bytes}/{total_bytes}, {eta} left"]
-            .map(|template| ProgressStyle::with_template(template).expect("the template is valid"));
+        ["{spinner} {bytes}", "{wide_bar} {bytes}/{total_bytes}, {eta} left"].map(bar_style);
     let bar = ProgressBar::no_length().with_style(unbounded);
     let folder = downloader.fetch(name, |done, total| {
         if let (None, Some(total)) = (bar.length(), total) {

@@ -46,6 +46,7 @@ pub use backedge_formulas::binary::{Binary, Comparison, Side};
 pub use backedge_formulas::term::Term;
 pub use backedge_formulas::unary::Unary;
 pub use cpu::isa::InstructionSet;
+pub use cpu::peak::peak_arithmetic;
 #[cfg(feature = "cuda")]
 pub use cuda::Cuda;
 pub use device::{Device, DeviceError, Footprint, Replay};

@@ -65,6 +65,15 @@ impl Axis {
         }
     }
 
+    /// Logarithmic, between the powers of ten around the values, which must be positive.
+    pub fn in_decades(name: &str, values: impl IntoIterator<Item = f64>) -> Self {
+        let (low, high) = extent(values.into_iter().map(f64::log10));
+        // The margins keep dots off the edges, and the last ticks inside them.
+        let [low, high] = [(low - 0.05).floor() - 0.01, (high + 0.05).ceil() + 0.01];
+        let [low, high] = [low, high].map(|power| 10f64.powf(power));
+        Self { name: name.to_owned(), low, high, scale: Scale::Logarithmic }
+    }
+
     /// How far along the axis a value lies, from 0 to 1.
     pub fn fraction(&self, value: f64) -> f64 {
         let [low, value, high] = [self.low, value, self.high]

@@ -1,7 +1,8 @@
-//! Charts as inline SVG. Titles and legends are HTML, which wraps on a narrow screen.
+//! Charts as SVG. In a page, titles and legends are HTML, which wraps on a narrow screen.
 
 use anyhow::Result;
 use maud::{Markup, PreEscaped, html};
+use plotters::coord::Shift;
 use plotters::coord::ranged1d::ValueFormatter;
 use plotters::prelude::*;
 
@@ -84,6 +85,7 @@ pub struct Chart {
     pub series: Vec<Series>,
 }
 
+type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Canvas<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Axis, Axis>>;
 
 impl Chart {
@@ -103,30 +105,66 @@ impl Chart {
     }
 
     fn svg(&self) -> Result<String> {
+        svg(SIZE, |area| self.draw(area).map(drop))
+    }
+
+    /// An SVG file that has its title and legend in it. Each label stands by its point, unless it
+    /// would cover an earlier one.
+    pub fn standalone(&self, title: &str, labels: &[(Point, String)]) -> Result<String> {
+        let (width, height, line) = (2 * SIZE.0, 2 * SIZE.1, FONT.1 as i32 * 4 / 3);
+        let legend_height = line as u32 * (self.series.len() as u32 + 1);
+        let ink = FONT.into_font().color(&INK);
+        svg((width, height + legend_height), |area| {
+            area.fill(&WHITE)?;
+            let (plot, legend) = area.margin(line / 2, 0, line / 2, line).split_vertically(height);
+            let plot = plot.titled(&printable(title), (FONT.0, FONT.1 * 4 / 3))?;
+            let canvas = self.draw(&plot)?;
+            let (small, mut taken) = ((FONT.0, FONT.1 * 2 / 3).into_font().color(&INK), Vec::new());
+            for (point, text) in labels {
+                let (x, y) = canvas.backend_coord(point);
+                let covers = |&(u, v): &(i32, i32)| x.abs_diff(u) < 50 && y.abs_diff(v) < 24;
+                if !taken.iter().any(covers) {
+                    area.draw_text(text, &small, (x + 14, y - 8))?;
+                    taken.push((x, y));
+                }
+            }
+            for (row, Series { name, shape, colour, .. }) in (0..).zip(&self.series) {
+                let (x, y) = (3 * line, row * line + line / 2);
+                match shape {
+                    Shape::Circle | Shape::Triangle | Shape::Square => {
+                        draw_dot(&legend, (x, y), *shape, 10, colour.filled())?;
+                    }
+                    _ => legend.draw(&PathElement::new(
+                        [(x - 20, y), (x + 20, y)],
+                        colour.stroke_width(3),
+                    ))?,
+                }
+                legend.draw_text(&printable(name), &ink, (x + line, y - line / 4))?;
+            }
+            Ok(())
+        })
+    }
+
+    fn draw<'a, 'b>(&self, area: &'a Area<'b>) -> Result<Canvas<'a, 'b>> {
         let widest = |axis: &Axis| {
             let labels = axis.key_points(TICKS).into_iter().map(|tick| axis.format_ext(&tick));
             DIGIT_WIDTH * labels.map(|label| label.len() as u32).max().unwrap_or(1)
         };
-        let mut svg = String::new();
-        {
-            let area = SVGBackend::with_string(&mut svg, SIZE).into_drawing_area();
-            let mut canvas = (ChartBuilder::on(&area).margin_top(16))
-                .margin_right(widest(&self.x) / 2)
-                .x_label_area_size(84)
-                .y_label_area_size(60 + widest(&self.y))
-                .build_cartesian_2d(self.x.clone(), self.y.clone())?;
-            (canvas.configure_mesh().x_desc(&self.x.name).y_desc(&self.y.name))
-                .x_labels(if widest(&self.x) > 5 * DIGIT_WIDTH { 5 } else { TICKS })
-                .y_labels(TICKS)
-                .max_light_lines(0)
-                .bold_line_style(GRID.stroke_width(2))
-                .axis_style(GREY.stroke_width(2))
-                .label_style(FONT.into_font().color(&INK))
-                .draw()?;
-            self.draw_series(&mut canvas)?;
-            area.present()?;
-        }
-        Ok(svg)
+        let mut canvas = (ChartBuilder::on(area).margin_top(16))
+            .margin_right(widest(&self.x) / 2)
+            .x_label_area_size(84)
+            .y_label_area_size(60 + widest(&self.y))
+            .build_cartesian_2d(self.x.clone(), self.y.clone())?;
+        (canvas.configure_mesh().x_desc(&self.x.name).y_desc(&self.y.name))
+            .x_labels(if widest(&self.x) > 5 * DIGIT_WIDTH { 5 } else { TICKS })
+            .y_labels(TICKS)
+            .max_light_lines(0)
+            .bold_line_style(GRID.stroke_width(2))
+            .axis_style(GREY.stroke_width(2))
+            .label_style(FONT.into_font().color(&INK))
+            .draw()?;
+        self.draw_series(&mut canvas)?;
+        Ok(canvas)
     }
 
     fn draw_series(&self, canvas: &mut Canvas) -> Result<()> {
@@ -166,16 +204,39 @@ impl Chart {
         dots.sort_by(|one, other| one.0.total_cmp(&other.0));
         let (size, opacity) = if dots.len() > 300 { (5, 0.7) } else { (8, 0.9) };
         for (_, at, shape, colour) in dots {
-            let (area, style) = (canvas.plotting_area(), colour.mix(opacity).filled());
-            let square = Rectangle::new([(1 - size, 1 - size), (size, size)], style);
-            match shape {
-                Shape::Triangle => area.draw(&TriangleMarker::new(at, size + 2, style))?,
-                Shape::Square => area.draw(&(EmptyElement::at(at) + square))?,
-                _ => area.draw(&Circle::new(at, size, style))?,
-            }
+            draw_dot(canvas.plotting_area(), at, shape, size, colour.mix(opacity).filled())?;
         }
         Ok(())
     }
+}
+
+fn svg(size: (u32, u32), draw: impl FnOnce(&Area) -> Result<()>) -> Result<String> {
+    let mut svg = String::new();
+    let area = SVGBackend::with_string(&mut svg, size).into_drawing_area();
+    draw(&area)?;
+    area.present()?;
+    drop(area);
+    Ok(svg)
+}
+
+fn draw_dot<Coordinates: CoordTranslate<From: Clone>>(
+    area: &DrawingArea<SVGBackend, Coordinates>,
+    at: Coordinates::From,
+    shape: Shape,
+    size: i32,
+    style: ShapeStyle,
+) -> Result<()> {
+    let square = Rectangle::new([(1 - size, 1 - size), (size, size)], style);
+    Ok(match shape {
+        Shape::Triangle => area.draw(&TriangleMarker::new(at, size + 2, style)),
+        Shape::Square => area.draw(&(EmptyElement::at(at) + square)),
+        _ => area.draw(&Circle::new(at, size, style)),
+    }?)
+}
+
+/// plotters escapes markup, but XML has no way to write a control character.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 /// The first, lowest, highest and last point in each column, which look like them all.

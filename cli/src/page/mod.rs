@@ -2,8 +2,8 @@
 //!
 //! Its size is bounded by the number of classes: curves are thinned, and points are sampled.
 
-mod axis;
-mod chart;
+pub mod axis;
+pub mod chart;
 mod classes;
 mod embeddings;
 mod projection;
@@ -174,14 +174,14 @@ fn grouped(count: usize) -> String {
 }
 
 /// To so many significant digits, and with an exponent if that is much shorter.
-fn rounded(value: f64, digits: usize) -> String {
+pub fn rounded(value: f64, digits: usize) -> String {
     let value: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
     let (plain, scientific) = (value.to_string(), format!("{value:e}"));
     if plain.len() > scientific.len() + 3 { scientific } else { plain }
 }
 
 /// A long name without its middle, since names often differ only at one end.
-fn shortened(name: &str) -> String {
+pub fn shortened(name: &str) -> String {
     let letters = Vec::from_iter(name.chars());
     if letters.len() <= LONGEST_NAME {
         return name.to_owned();

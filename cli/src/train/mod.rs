@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use backedge::graph::{Epoch, Features, TableOptions, Team};
 use backedge::prelude::*;
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use report::Report;
 use saving::Saving;
 use settings::Settings;
@@ -175,8 +175,8 @@ fn unused_data(problem: &Problem, training: &Training) -> Vec<String> {
 
 /// Hidden unless stderr is a terminal.
 fn progress_bar(epochs: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{prefix} {wide_bar} epoch {pos}/{len}  {msg}");
-    ProgressBar::new(epochs as u64).with_style(style.expect("the template is valid"))
+    let style = crate::bar_style("{prefix} {wide_bar} epoch {pos}/{len}  {msg}");
+    ProgressBar::new(epochs as u64).with_style(style)
 }
 
 fn show(bar: &ProgressBar, training: &Training, run: usize, epoch: &Epoch) {

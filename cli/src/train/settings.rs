@@ -107,8 +107,7 @@ enum Precision {
 }
 
 fn parse_shares(text: &str) -> Result<[f64; 3], &'static str> {
-    let shares: Option<Vec<f64>> = text.split(',').map(|share| share.trim().parse().ok()).collect();
-    shares.and_then(|shares| shares.try_into().ok()).ok_or("give three numbers, such as 60,20,20")
+    crate::parse_three(text, &[',']).ok_or("give three numbers, such as 60,20,20")
 }
 
 /// PyG and DGL write -1 for every edge.

@@ -41,6 +41,15 @@ fn errors_are_short_and_leave_no_output() {
         ("predict cut karate --output out", "cut is not a safetensors file"),
         ("predict model six.npz --output out", "an array of 34 columns"),
         ("predict model karate --output model", "is an input"),
+        ("info karate --threads 1,2", "only bench"),
+        ("bench gemm 4x4", "three sizes"),
+        ("bench gemm 4x4x4 99999x99999x9 --save out", "memory limit"),
+        ("bench gemm --save out --csv ./out", "two outputs"),
+        ("bench spmm rmat:999999999,16", "memory limit"),
+        ("bench spmm six.npz --csv six.npz", "is an input"),
+        ("bench spmm karate --library model", "cannot load model"),
+        ("bench attention karate --width 10", "4 heads"),
+        ("bench show absent", "cannot read absent"),
     ] {
         let output = folder.command(arguments).output().unwrap();
         let message = String::from_utf8(output.stderr).unwrap();

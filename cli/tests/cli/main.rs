@@ -1,6 +1,7 @@
 //! The tests of the `backedge` binary.
 
 mod algo;
+mod bench;
 mod commands;
 mod convert;
 mod cuda;

@@ -10,6 +10,7 @@ mod microkernel;
 mod norm;
 mod optimiser;
 pub(crate) mod parallel;
+pub(crate) mod peak;
 mod pointwise;
 mod random;
 mod reduce;

@@ -12,7 +12,7 @@ use crate::cpu::vector::{Float, Vector};
 use crate::{Array, DType, InstructionSet, bf16};
 
 /// Whether this thread's kernels may use [`add_products`].
-pub(super) fn is_available() -> bool {
+pub(in crate::cpu) fn is_available() -> bool {
     #[cfg(target_arch = "x86_64")]
     let is_present = is_x86_feature_detected!("avx512bf16");
     #[cfg(not(target_arch = "x86_64"))]

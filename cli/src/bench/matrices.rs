@@ -1,0 +1,134 @@
+//! The sparse kernels' inputs: data, recipes, and folders of files.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use backedge::bench::{Case, Matrix, Run, SparseKernel};
+use backedge::graph::{Graph, ReadOptions};
+use clap::Args;
+
+use super::generated::generate;
+use super::pairs;
+use super::sweep::{Sweep, Timer};
+use crate::note;
+use crate::source::{GraphFile, Reading};
+
+/// What is taken from a folder. Any other text would pass for an edge list.
+const EXTENSIONS: [&str; 14] = [
+    "mtx", "mm", "graph", "mgraph", "metis", "gr", "e", "npz", "store", "csv", "tsv", "txt", "el",
+    "edges",
+];
+
+#[derive(Args)]
+pub struct Matrices {
+    /// Any DATA of `info`; a folder of such files; or a graph to generate: uniform:NODES,DEGREE,
+    /// power-law:NODES,DEGREE, rmat:NODES,DEGREE, grid:NODES or star:NODES
+    #[arg(value_name = "DATA", default_value = "power-law:100000,16")]
+    sources: Vec<PathBuf>,
+    /// The columns of the dense operands, over all heads
+    #[arg(long, value_delimiter = ',', default_value = "16,64,256", value_name = "N")]
+    width: Vec<usize>,
+    /// Give each destination a row, as a graph layer does, and not each source
+    #[arg(long)]
+    transpose: bool,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Matrices {
+    /// As [`Sweep::start`], with the matrices' files among the inputs.
+    pub fn start(&self, sweep: &Sweep, threads: &[u16], others: &[PathBuf]) -> Result<Timer> {
+        for (source, output) in pairs(&self.sources, &sweep.outputs.paths()) {
+            self.file(source).check_output(output)?;
+        }
+        sweep.start(threads, &Vec::from_iter(others.iter().map(PathBuf::as_path)))
+    }
+
+    /// What was named is read and checked before anything is timed. The files in a folder are read
+    /// one at a time, and skipped if they do not suit.
+    pub fn time(&self, mut timer: Timer, kernels: &[SparseKernel]) -> Result<Run> {
+        let (mut named, mut found) = (Vec::new(), Vec::new());
+        for source in &self.sources {
+            match self.graph(source, &timer) {
+                Ok(graph) => named.push(self.matrix(source, &graph, &timer, kernels)?),
+                // It is no data set.
+                Err(error) if source.is_dir() => {
+                    let files =
+                        graph_files(source).with_context(|| source.display().to_string())?;
+                    ensure!(!files.is_empty(), error);
+                    found.extend(files);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        for matrix in named {
+            timer.time(&self.cases(&matrix, kernels))?;
+        }
+        for path in found {
+            let graph = self.graph(&path, &timer);
+            match graph.and_then(|graph| self.matrix(&path, &graph, &timer, kernels)) {
+                Ok(matrix) => timer.time(&self.cases(&matrix, kernels))?,
+                Err(error) => timer.bar.suspend(|| note(format_args!("note: skipped: {error:#}"))),
+            }
+        }
+        let run = timer.bench.finish();
+        ensure!(!run.records.is_empty(), "every file was skipped");
+        Ok(run)
+    }
+
+    fn file(&self, source: &Path) -> GraphFile {
+        GraphFile { source: source.to_owned(), reading: self.reading.clone() }
+    }
+
+    fn graph(&self, source: &Path, timer: &Timer) -> Result<Graph> {
+        let (file, recipe) = (self.file(source), source.to_str().filter(|_| !source.exists()));
+        let Some(graph) = recipe.and_then(|name| generate(name, &timer.settings)) else {
+            return Ok(file.load()?.graph);
+        };
+        let is_plain = file.options() == ReadOptions::default();
+        ensure!(is_plain, "{} is generated, so it takes no flags for reading", source.display());
+        graph
+    }
+
+    fn matrix(
+        &self,
+        source: &Path,
+        graph: &Graph,
+        timer: &Timer,
+        kernels: &[SparseKernel],
+    ) -> Result<Matrix> {
+        let (rows, mark) = match self.transpose {
+            true => (graph.incoming().csr(), " transposed"),
+            false => (graph.incoming().transposed_csr(), ""),
+        };
+        let matrix = Matrix::new(format!("{}{mark}", source.display()), rows.clone());
+        timer.check(&self.cases(&matrix, kernels))?;
+        Ok(matrix)
+    }
+
+    fn cases<'a>(&self, matrix: &'a Matrix, kernels: &[SparseKernel]) -> Vec<Case<'a>> {
+        let case = |(&kernel, &width)| Case::Sparse { kernel, matrix, width };
+        pairs(kernels, &self.width).map(case).collect()
+    }
+}
+
+/// In the folder and those below it, in order. Links to folders are not followed.
+fn graph_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        let (path, name) = (entry.path(), entry.file_name().to_string_lossy().to_lowercase());
+        let extension = Path::new(name.trim_end_matches(".gz")).extension();
+        if name.starts_with('.') {
+            continue;
+        } else if entry.file_type()?.is_dir() {
+            files.extend(graph_files(&path)?);
+        } else if path.is_file() && EXTENSIONS.iter().any(|known| extension == Some(known.as_ref()))
+        {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
