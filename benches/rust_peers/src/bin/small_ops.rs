@@ -1,10 +1,8 @@
 //! Times forward plus backward of chains of 8-element `f32` ops, in Backedge and candle by turns.
 
-use std::hint::black_box;
-use std::time::Instant;
-
 use backedge_autograd::{Pointwise, Tensor};
 use candle_core::{Device, Result, Var};
+use rust_peers::{median, seconds};
 
 type Candle = candle_core::Tensor;
 
@@ -69,8 +67,7 @@ fn main() -> Result<()> {
 
             let rounds: Vec<_> =
                 (0..41).map(|_| [nanoseconds(total, ours), nanoseconds(total, candle)]).collect();
-            let [ours, candle] =
-                [0, 1].map(|side| median(rounds.iter().map(|round| round[side]).collect()));
+            let [ours, candle] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side])));
             println!(
                 "| `{name}` | {total} | {ours:.0} ns | {candle:.0} ns | {:.1}x |",
                 candle / ours
@@ -82,12 +79,5 @@ fn main() -> Result<()> {
 
 /// For each of the `ops` ops in `chain`.
 fn nanoseconds<R>(ops: usize, chain: impl Fn() -> R) -> f64 {
-    let (repeats, start) = (2400 / ops, Instant::now());
-    (0..repeats).for_each(|_| drop(black_box(chain())));
-    start.elapsed().as_secs_f64() * 1e9 / (repeats * ops) as f64
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+    seconds(2400 / ops, chain) * 1e9 / ops as f64
 }
