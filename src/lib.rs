@@ -11,8 +11,20 @@ mod mpi;
 pub use mpi::mpi_team;
 
 /// Has the manual's other pages compiled and run as tests.
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "formats", feature = "linalg"))]
 mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/tutorial.md")]
+    struct Tutorial;
+    #[cfg(feature = "download")]
+    #[doc = include_str!("../docs/files.md")]
+    struct Files;
+    #[doc = include_str!("../docs/store.md")]
+    struct Store;
+    #[cfg(feature = "proptest")]
+    #[doc = include_str!("../docs/testing.md")]
+    struct Testing;
     #[doc = include_str!("../docs/tensors.md")]
     struct Tensors;
     #[doc = include_str!("../docs/nn.md")]

@@ -1,0 +1,7 @@
+//! The library as a whole, through the facade.
+
+mod manual;
+mod memory;
+mod prelude;
+mod pytorch;
+mod threads;
