@@ -72,7 +72,7 @@ fn derivatives() {
         y.backward().get(&x);
         no_grad(|| x.sum(..));
         CustomOp::new("twice", |[x]| x * 2.0, |_, _, g| [g * 2.0]);
-        gradcheck(|x| x[0].sum(1), &[x.clone()]).assert_passed();
+        gradcheck(|x| x[0].sum(1), &[x]).assert_passed();
     }
 }
 
