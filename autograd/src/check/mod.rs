@@ -19,7 +19,7 @@ mod sample;
 mod samples;
 mod variants;
 
-pub use sample::Sample;
+pub use sample::{MOST_COMBINED, Sample};
 pub use samples::Samples;
 
 use crate::gradcheck::Checker;

@@ -5,7 +5,7 @@ use crate::gradcheck::{Checker, Function, Report};
 use crate::{DType, Device, Rng, Tensor};
 
 /// The most inputs of which every subset is tracked in turn.
-const MOST_COMBINED: usize = 5;
+pub const MOST_COMBINED: usize = 5;
 
 /// A function, and inputs to check it at.
 pub struct Sample {

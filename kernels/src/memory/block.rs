@@ -24,7 +24,7 @@ impl Block {
     /// `size` must not be zero.
     pub fn new(size: usize) -> Option<Self> {
         assert!(size > 0);
-        if size < HUGE_PAGE {
+        if size < HUGE_PAGE || super::IS_EXACT {
             let layout = Layout::from_size_align(size, CACHE_LINE).ok()?;
             // SAFETY: the size is not zero.
             let start = NonNull::new(unsafe { alloc_zeroed(layout) })?;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::Usage;
+use super::{IS_EXACT, Usage};
 
 /// Dropping a `Block` gives it back to the system.
 pub(crate) struct Cache<Block> {
@@ -17,7 +17,12 @@ pub(crate) struct Cache<Block> {
 impl<Block> Cache<Block> {
     pub const fn new() -> Self {
         let usage = Usage { live: 0, cached: 0, peak: 0, total: 0 };
-        Self { idle: BTreeMap::new(), clock: 0, usage, limit: None }
+        Self {
+            idle: BTreeMap::new(),
+            clock: 0,
+            usage,
+            limit: if IS_EXACT { Some(0) } else { None },
+        }
     }
 
     /// Lends a kept block.

@@ -18,6 +18,10 @@ pub(crate) use cache::{Cache, size_class};
 pub use mapped::MappedFile;
 pub(crate) use scratch::Scratch;
 
+/// For memory checkers, which see only the system's allocations: each block has the very size that
+/// was asked for, and none is kept.
+const IS_EXACT: bool = cfg!(any(exact_memory, fuzzing));
+
 /// What the allocator holds, in bytes. Arrays of up to 64 bytes bypass it, as does the few
 /// megabytes at most of working space that each thread keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +61,7 @@ pub(crate) struct Lease(Option<Block>);
 
 impl Lease {
     fn new(bytes: usize) -> Self {
-        let size = size_class(bytes);
+        let size = if IS_EXACT { bytes.max(1) } else { size_class(bytes) };
         if let Some(block) = cache().reuse(size) {
             return Self(Some(block));
         }

@@ -7,7 +7,7 @@ use std::slice;
 
 use bytemuck::Pod;
 
-use super::{Block, Lease, size_class};
+use super::{Block, IS_EXACT, Lease, size_class};
 
 /// Up to this size a thread keeps its own blocks, which stay in its cache and need no lock.
 const LARGEST_KEPT: usize = 512 << 10;
@@ -36,7 +36,7 @@ impl<T: Pod> Scratch<T> {
             let last = KEPT.try_with(|kept| kept.borrow_mut().pop()).ok().flatten();
             last.filter(|block| block.size() >= bytes).or_else(|| Block::new(size_class(bytes)))
         };
-        let kept = (bytes <= LARGEST_KEPT).then(own).flatten();
+        let kept = (bytes <= LARGEST_KEPT && !IS_EXACT).then(own).flatten();
         let (start, lease) = match &kept {
             Some(block) => (block.start(), None),
             None => {

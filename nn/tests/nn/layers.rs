@@ -52,7 +52,7 @@ fn elu_dropout_is_elu_and_then_dropout() {
         let fused = (&x).elu_dropout(probability, &mut mode.clone());
         let plain = (&x).elu().dropout(probability, &mut mode);
         assert_close(&fused, &plain, 1e-15);
-        let [fused, plain] = [fused, plain].map(|y| grad(&y.sum(..), [&x]).remove(0));
+        let [fused, plain] = [fused, plain].map(|y| grad(&y.sum(..), [&x])[0].clone());
         assert_close(&fused, &plain, 1e-15);
     }
 }
