@@ -31,7 +31,7 @@ impl Cache {
 pub struct Settings {
     /// Floating-point types; by default f32.
     pub dtypes: Vec<DType>,
-    /// From 1 to 1,024; by default the size of the current rayon pool.
+    /// From 1 to 1,024; by default all cores.
     pub threads: Vec<usize>,
     /// By default the current one.
     pub instruction_sets: Vec<InstructionSet>,
@@ -50,7 +50,8 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             dtypes: vec![DType::F32],
-            threads: vec![rayon::current_num_threads()],
+            // Asking rayon would start its global pool, which could then not be configured.
+            threads: vec![std::thread::available_parallelism().map_or(1, usize::from)],
             instruction_sets: vec![InstructionSet::current()],
             caches: vec![Cache::Warm],
             seconds: 0.5,

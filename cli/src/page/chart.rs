@@ -129,7 +129,7 @@ impl Chart {
                 }
             }
             for (row, Series { name, shape, colour, .. }) in (0..).zip(&self.series) {
-                let (x, y) = (3 * line, row * line + line / 2);
+                let (x, y) = (3 * line, (row + 1) * line);
                 match shape {
                     Shape::Circle | Shape::Triangle | Shape::Square => {
                         draw_dot(&legend, (x, y), *shape, 10, colour.filled())?;

@@ -34,14 +34,20 @@ fn chains<T: Float, S: Simd, const PAIRED: bool>(simd: S, rounds: u32) -> usize 
     for sum in &mut sums[..count] {
         *sum = black_box(half);
     }
+    // Written out, as the compiler does not unroll a loop over assembly, and leaves it in memory.
+    macro_rules! round {
+        ($($chain:literal)*) => {$(
+            if $chain < count {
+                sums[$chain] = match is_paired {
+                    // SAFETY: the instruction is available, and the vectors fit it.
+                    true => unsafe { pairs::add_products(half, half, sums[$chain]) },
+                    false => sums[$chain].mul_add(half, half),
+                };
+            }
+        )*};
+    }
     for _ in 0..rounds {
-        for sum in &mut sums[..count] {
-            *sum = match is_paired {
-                // SAFETY: the instruction is available, and the vectors fit it.
-                true => unsafe { pairs::add_products(half, half, *sum) },
-                false => sum.mul_add(half, half),
-            };
-        }
+        round!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23);
     }
     for &sum in &sums[..count] {
         black_box(sum);
