@@ -9,9 +9,10 @@ use backedge_autograd::sparse::{Csr, Pattern};
 use backedge_autograd::{DType, Device, Element, Rng, Tensor};
 use rand::seq::SliceRandom;
 
-use super::{Membership, rows_of};
-use crate::data::check_one_node_type;
+use super::Membership;
 use crate::error::ensure;
+use crate::matrix::csr_of;
+use crate::numbers::even_part;
 use crate::{Adjacency, Graph, Result};
 
 /// Graphs with their features, numbered from 0, from which to draw [batches](GraphBatch). Clones
@@ -171,8 +172,7 @@ impl GraphSet {
             let senders = &self.incoming.indices()[entries];
             sources.extend(senders.iter().map(|place| place - old_first + new_first));
         }
-        let rows =
-            rows_of(&offsets, &sources, offsets.len() - 1).expect("no edge leaves its graph");
+        let rows = csr_of(&offsets, &sources, offsets.len() - 1).expect("no edge leaves its graph");
         if self.is_symmetric { Pattern::symmetric(rows) } else { rows.into() }
     }
 
@@ -207,7 +207,7 @@ pub(crate) fn shuffled_groups(graphs: &[u32], size: usize, rng: &mut Rng) -> Vec
     let (mut order, len) = (graphs.to_vec(), graphs.len());
     order.shuffle(rng);
     let count = if size == 2 && len > 1 { len / 2 } else { len.div_ceil(size) };
-    (0..count).map(|i| order[i * len / count..(i + 1) * len / count].to_vec()).collect()
+    (0..count).map(|group| order[even_part(len, group, count)].to_vec()).collect()
 }
 
 fn joined<T: Element>(ids: &[T], spans: impl Iterator<Item = Range<usize>>) -> Tensor {
@@ -220,7 +220,7 @@ fn check_size(size: usize) {
 }
 
 pub(super) fn check_features(graph: &Graph, x: &Tensor, edges: Option<&Tensor>) -> Result<()> {
-    check_one_node_type(graph)?;
+    graph.check_one_node_type()?;
     for (count, items, features) in
         [(graph.sources(), "nodes", Some(x)), (graph.edges(), "edges", edges)]
     {

@@ -3,11 +3,11 @@
 use std::sync::{Arc, OnceLock};
 
 use backedge_autograd::sparse::{Csr, Pattern, StructureError};
-use backedge_autograd::{DType, Tensor};
+use backedge_autograd::{DType, Device, Tensor};
 
 use super::{EdgeOrder, Graph, Kind, Nodes, Structure, coo};
-use crate::data::first_non_finite;
 use crate::error::{ensure, refuse};
+use crate::matrix::first_non_finite;
 use crate::{Error, Result};
 
 impl Graph {
@@ -42,7 +42,15 @@ impl Graph {
     ) -> Result<Self> {
         let ([source_count, destination_count], kind) = nodes.into().parts();
         let (csr, order) = coo::compress([destination_count, source_count], destinations, sources)?;
-        Ok(Self::new(csr.into(), EdgeOrder::Listed(order), kind))
+        // A sorted list that has each edge both ways, as PyG's often do, spells out its own rows.
+        // It then needs neither a transpose nor a record of its order.
+        let spells_rows = source_count == destination_count
+            && csr.indices() == destinations
+            && (0..).zip(csr.spans()).all(|(row, span)| sources[span].iter().all(|&it| it == row));
+        Ok(match spells_rows {
+            true => Self::new(Pattern::symmetric(csr), EdgeOrder::Outgoing, kind),
+            false => Self::new(csr.into(), EdgeOrder::Listed(order), kind),
+        })
     }
 
     /// From PyG's `edge_index`: integers, with the sources in row 0 and the destinations in row 1.
@@ -129,6 +137,14 @@ impl Graph {
         })
     }
 
+    /// This graph, with the weights if there are any.
+    pub(crate) fn weighted_by(self, weights: Option<Tensor>) -> Result<Self> {
+        match weights {
+            Some(weights) => self.with_weights(weights),
+            None => Ok(self),
+        }
+    }
+
     /// The same edges in the same order and memory, among more nodes of one type.
     #[cfg(feature = "formats")]
     pub(crate) fn with_nodes(&self, nodes: usize) -> Result<Self> {
@@ -184,13 +200,13 @@ fn node_ids(ids: &Tensor, nodes: usize) -> Result<Tensor> {
     let fits = ids.dtype().is_integer() && ids.rank() == 1;
     ensure!(fits, "node ids must be a vector of integers, not {}", ids.summary());
     if ids.dtype() != DType::U32 {
-        let wide = ids.cast(DType::I64).to(backedge_autograd::Device::Cpu).to_array().contiguous();
+        let wide = ids.cast(DType::I64).to(Device::Cpu).to_array().contiguous();
         let mut ids = wide.as_slice::<i64>().iter().copied().enumerate();
         if let Some((edge, node)) = ids.find(|&(_, node)| u32::try_from(node).is_err()) {
             return Err(Error::NoSuchNode { edge, node, nodes });
         }
     }
-    Ok(ids.cast(DType::U32).to(backedge_autograd::Device::Cpu).to_array().contiguous().into())
+    Ok(ids.cast(DType::U32).to(Device::Cpu).to_array().contiguous().into())
 }
 
 impl From<StructureError> for Error {

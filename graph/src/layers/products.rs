@@ -1,12 +1,12 @@
 //! Aggregation, as products with a graph's sparse matrices.
 
-use backedge_autograd::Tensor;
 use backedge_autograd::sparse::spmm_max;
+use backedge_autograd::{DType, Tensor};
 use backedge_nn::{Linear, Module};
 use serde::{Deserialize, Serialize};
 
 use crate::Graph;
-use crate::graph::{Incidence, Scaling};
+use crate::graph::{Incidence, Weighting};
 
 /// How a node combines its neighbours' features. With no neighbours, each gives zeros.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Module, Serialize, Deserialize)]
@@ -46,14 +46,13 @@ impl Aggregation {
 /// The matrix that sums each destination's sources' rows of `x`.
 #[track_caller]
 pub(super) fn sums(graph: &Graph, x: &Tensor) -> Tensor {
-    graph.aggregator(Scaling::Sum, x.dtype(), x.device())
+    graph.aggregator(Weighting::Sum, x.dtype(), x.device())
 }
 
-/// The matrix that averages them. One over a large degree does not fit a half-precision type, so it
-/// may be wider than `x`.
+/// The matrix that averages them. It may be wider than `x`.
 #[track_caller]
 pub(super) fn means(graph: &Graph, x: &Tensor) -> Tensor {
-    graph.aggregator(Scaling::Mean, x.dtype().accumulator(), x.device())
+    graph.aggregator(Weighting::Mean, for_reciprocals(x.dtype()), x.device())
 }
 
 /// As [`sums`], for an incidence.
@@ -65,7 +64,12 @@ pub(super) fn ones(incidence: Incidence, graph: &Graph, x: &Tensor) -> Tensor {
 /// As [`means`], for an incidence.
 #[track_caller]
 pub(super) fn averages(incidence: Incidence, graph: &Graph, x: &Tensor) -> Tensor {
-    graph.incidence(incidence, true, x.dtype().accumulator(), x.device())
+    graph.incidence(incidence, true, for_reciprocals(x.dtype()), x.device())
+}
+
+/// One over a large degree does not fit f16.
+fn for_reciprocals(dtype: DType) -> DType {
+    if dtype == DType::F16 { DType::F32 } else { dtype }
 }
 
 /// `aggregator x + addend`, where the aggregator may be wider than half-precision features.
