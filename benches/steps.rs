@@ -66,8 +66,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     if case.profile {
         eprintln!("{}", profile(&mut step).1);
     }
-    let floor = Floor { ceiling: ceiling(dtype), seconds: 0.0, aggregating: None };
-    let floor = observe(floor, step).1.seconds;
+    let (ceiling, mut floor, began) = (ceiling(dtype), f64::INFINITY, Instant::now());
+    while began.elapsed().as_secs_f64() < 0.05 {
+        let sum = Floor { ceiling, seconds: 0.0, aggregating: None };
+        floor = floor.min(observe(sum, &mut step).1.seconds);
+    }
     println!("{}", serde_json::json!({ "epoch_seconds": seconds, "floor_seconds": floor }));
     Ok(())
 }
