@@ -42,7 +42,8 @@ proptest! {
 #[test]
 fn tall_halves_go_in_blocks_and_are_rounded_once() {
     let mut source = Source(7);
-    for [rows, depth, columns] in [[30_001, 27, 10], [27, 30_001, 10]] {
+    // Blocks of the usual length would leave one row of the first, and three steps of the last.
+    for [rows, depth, columns] in [[31_969, 27, 10], [27, 30_001, 10], [4, 147_747, 4]] {
         let [a, b] =
             [[rows, depth], [depth, columns]].map(|shape| source.quarters(&shape, DType::F32));
         let product = product(&a, &b);

@@ -17,14 +17,15 @@ const MOST_SPLITS: usize = 32;
 
 pub(super) fn matmul(a: &Array, b: &Array, addend: Option<Array>, shape: &[usize]) -> Array {
     let (&[.., depth], &[.., rows, columns]) = (a.shape(), shape) else { unreachable!() };
-    let fills_tiles = rows.min(columns) > 1 && depth > 2 * TINY && !shape.contains(&0);
-    let is_paired = a.dtype() == DType::BF16 && fills_tiles && pairs::is_available();
+    let is_paired = a.dtype() == DType::BF16 && fills_tiles(depth, shape) && pairs::is_available();
     let product = Product { is_paired, set: InstructionSet::current() };
     // The length of a block along the tall side, if the other two are small enough.
     let block = |tall: usize, [m, n]: [usize; 2]| {
         let len = (BLOCK_ELEMENTS / (m + n).max(1)).max(192).next_multiple_of(48);
         let gains = shape.len() == 2 && (1..=LARGEST_SMALL_MATRIX).contains(&(m * n));
-        (gains && tall >= FEWEST_BLOCKS * len).then_some(len)
+        // The last block must fill tiles too.
+        let leaves_no_sliver = |len: &usize| !(1..=2 * TINY).contains(&(tall % len));
+        (len..=tall / FEWEST_BLOCKS).step_by(48).find(leaves_no_sliver).filter(|_| gains)
     };
     let wide = match (block(rows, [depth, columns]), block(depth, [rows, columns])) {
         (Some(len), _) => return product.by_rows(a, b, addend, len),
@@ -32,6 +33,12 @@ pub(super) fn matmul(a: &Array, b: &Array, addend: Option<Array>, shape: &[usize
         _ => product.multiply(a, &product.right(b), addend, shape),
     };
     wide.cast(a.dtype())
+}
+
+/// Only the tiles multiply pairs: the kernels for a vector or a tiny product would take them for f32.
+fn fills_tiles(depth: usize, shape: &[usize]) -> bool {
+    let &[.., rows, columns] = shape else { unreachable!() };
+    rows.min(columns) > 1 && depth > 2 * TINY && !shape.contains(&0)
 }
 
 #[derive(Clone, Copy)]
@@ -92,6 +99,7 @@ impl Product {
 
     /// The f32 product with a [right](Self::right) operand.
     fn multiply(self, a: &Array, b: &Array, addend: Option<Array>, shape: &[usize]) -> Array {
+        assert!(!self.is_paired || fills_tiles(a.shape()[a.shape().len() - 1], shape));
         let a = if self.is_paired { pairs::paired(a) } else { widened(a) };
         super::matmul::<f32>([a, b.clone()], self.is_paired, addend, shape)
     }
