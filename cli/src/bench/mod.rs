@@ -184,10 +184,10 @@ impl Bench {
                 let (old, new) = (read_run(old)?, read_run(new)?);
                 let comparison = old.compare(&new, threshold / 100.0)?;
                 let slower = comparison.count(Verdict::Slower);
-                print(&comparison, json, out)?;
-                out.flush()?;
+                // A closed pipe counts as success, and must not hide the verdict.
+                let printed = print(&comparison, json, out).and_then(|()| Ok(out.flush()?));
                 ensure!(!check || slower == 0, "{slower} of the records got slower");
-                return Ok(());
+                return printed;
             }
         };
         outputs.write(&run)?;

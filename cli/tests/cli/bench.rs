@@ -53,4 +53,7 @@ fn a_folder_is_swept_stored_drawn_and_compared() {
     let output = folder.command("bench compare run.json slower.json --check").output().unwrap();
     assert!(!output.status.success());
     assert!(String::from_utf8(output.stdout).unwrap().contains("0 faster, 1 the same, 1 slower"));
+    let (_, closed) = std::io::pipe().unwrap();
+    let mut unread = folder.command("bench compare run.json slower.json --check");
+    assert!(!unread.stdout(closed).output().unwrap().status.success());
 }
