@@ -232,7 +232,8 @@ impl Trial<'_> {
     }
 }
 
-/// A custom kernel, if its first result on these operands is right.
+/// A custom kernel, if its first two results on these operands are right. The second shows what
+/// the first left behind, such as a counter of rows that is never reset.
 fn verified<'a>(
     name: &'a str,
     kernel: &'a dyn Kernel,
@@ -243,7 +244,12 @@ fn verified<'a>(
     let mut out = product.blank_result();
     let (mut multiply, setup_seconds) = timed(|| kernel.prepare(product));
     let ((), first_seconds) = timed(|| multiply(&mut out));
-    if let Some(fault) = product.fault(&out) {
+    let fault = product.fault(&out).or_else(|| {
+        out = product.blank_result();
+        multiply(&mut out);
+        product.fault(&out).map(|fault| format!("on a second call, {fault}"))
+    });
+    if let Some(fault) = fault {
         let (case, dtype) = (spmm(matrix, product.x.shape()[1]), kernel.dtype());
         return Err(Error::Wrong(format!("{name} is wrong for {case} in {dtype}: {fault}")));
     }
