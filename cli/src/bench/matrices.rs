@@ -12,6 +12,7 @@ use super::generated::generate;
 use super::pairs;
 use super::sweep::{Sweep, Timer};
 use crate::note;
+use crate::page::chart::printable;
 use crate::source::{GraphFile, Reading};
 
 /// What is taken from a folder. Any other text would pass for an edge list.
@@ -48,6 +49,8 @@ impl Matrices {
     /// What was named is read and checked before anything is timed. The files in a folder are read
     /// one at a time, and skipped if they do not suit.
     pub fn time(&self, mut timer: Timer, kernels: &[SparseKernel]) -> Result<Run> {
+        // Flags that suit no matrix are an error, not a reason to skip each file.
+        self.matrix(Path::new("any matrix"), &Graph::from_edges(1, [(0, 0)])?, &timer, kernels)?;
         let (mut named, mut found) = (Vec::new(), Vec::new());
         for source in &self.sources {
             match self.graph(source, &timer) {
@@ -69,7 +72,10 @@ impl Matrices {
             let graph = self.graph(&path, &timer);
             match graph.and_then(|graph| self.matrix(&path, &graph, &timer, kernels)) {
                 Ok(matrix) => timer.time(&self.cases(&matrix, kernels))?,
-                Err(error) => timer.bar.suspend(|| note(format_args!("note: skipped: {error:#}"))),
+                Err(error) => {
+                    let cause = printable(&format!("{error:#}"));
+                    timer.bar.suspend(|| note(format_args!("note: skipped: {cause}")));
+                }
             }
         }
         let run = timer.bench.finish();

@@ -78,6 +78,9 @@ fn series(records: &[Record]) -> Vec<(String, Vec<&Record>)> {
             return series;
         }
         traits.pop();
+        if traits.is_empty() {
+            return groups(records, |_| "all kernels".to_owned());
+        }
     }
 }
 

@@ -234,9 +234,9 @@ fn draw_dot<Coordinates: CoordTranslate<From: Clone>>(
     }?)
 }
 
-/// plotters escapes markup, but XML has no way to write a control character.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+/// plotters escapes markup, but XML has no way to write a control character, or these two others.
+pub fn printable(text: &str) -> String {
+    text.replace(|letter: char| letter.is_control() || "\u{fffe}\u{ffff}".contains(letter), " ")
 }
 
 /// The first, lowest, highest and last point in each column, which look like them all.

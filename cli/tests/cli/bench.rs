@@ -28,7 +28,7 @@ fn each_kernel_sweeps_its_flags() {
 fn a_folder_is_swept_stored_drawn_and_compared() {
     let folder = Folder::new();
     let banner = "%%MatrixMarket matrix coordinate pattern general";
-    folder.write("=all/deep/<b>.mtx", &format!("{banner}\n2 3 2\n1 1\n2 3\n"));
+    folder.write("=all/deep/\u{ffff}<b>.mtx", &format!("{banner}\n2 3 2\n1 1\n2 3\n"));
     folder.write("=all/cut.mtx", &format!("{banner}\n2 3 2\n"));
     folder.write("=all/edges.txt", "0 1\n1 2\n");
     folder.write("=all/README", "two words\n");
@@ -43,6 +43,7 @@ fn a_folder_is_swept_stored_drawn_and_compared() {
     assert!(
         svg.starts_with("<svg") && svg.contains("&lt;b&gt;.mtx") && svg.contains("Roof for f32")
     );
+    assert!(!svg.contains('\u{ffff}'));
 
     assert_eq!(folder.json("bench compare run.json run.json --check")["geometric_mean"], 1.0);
     let mut slower = run;

@@ -49,6 +49,7 @@ fn errors_are_short_and_leave_no_output() {
         ("bench spmm six.npz --csv six.npz", "is an input"),
         ("bench spmm karate --library model", "cannot load model"),
         ("bench attention karate --width 10", "4 heads"),
+        ("bench attention . --width 10", "4 heads"),
         ("bench show absent", "cannot read absent"),
     ] {
         let output = folder.command(arguments).output().unwrap();
