@@ -31,7 +31,7 @@ fn errors_are_short_and_leave_no_output() {
         ("train karate --device tpu", "cuda:N"),
         ("train karate --save absent/out", "folder does not exist"),
         ("train six.npz --save six.npz", "is an input"),
-        ("train karate --model gnc", "`gcn`"),
+        ("train karate --model gnc", "choose gcn, sage"),
         ("train karate --split 60,40", "three numbers"),
         ("train karate --threads 0", "--threads"),
         ("train karate --dtype f8", "f32, f64"),
