@@ -257,8 +257,8 @@ def plan(row: Row, dropout: float, binary: Path, args: argparse.Namespace) -> li
 
 
 def sides(runs: list[Measurement]) -> tuple[Measurement, list[Measurement]]:
-    """Backedge's run, and the peers' runs that finished."""
-    ours = next(run for run in runs if run.runner == BACKEDGE)
+    """Backedge's best run or a failed one, and the peers' runs that finished."""
+    ours = min((run for run in runs if run.runner == BACKEDGE), key=lambda run: run.epoch_seconds)
     return ours, [run for run in runs if run.runner != BACKEDGE and run.status == "ok"]
 
 
@@ -333,6 +333,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--planetoid", type=absolute, metavar="FOLDER", help="holds ind.cora.*, for Cora's rows")
     add("--dropouts", nargs="+", type=float, default=[0.5, 0.0], metavar="P", help="default: 0.5 0")
+    add("--rounds", type=int, default=1, metavar="N", help="take each side's best of so many")
     add_shared_arguments(parser)
     args = parser.parse_args()
     for flag, patterns, names in (
@@ -381,7 +382,8 @@ def main() -> int:
         return 1
 
     binary = install(args)
-    planned = [run for row in rows for p in args.dropouts for run in plan(row, p, binary, args)]
+    turns = [(row, p) for _ in range(args.rounds) for row in rows for p in args.dropouts]
+    planned = [run for row, p in turns for run in plan(row, p, binary, args)]
     runs = measure_all(planned, args)
     print_table(rows, args.dropouts, runs)
     return conclude(runs)

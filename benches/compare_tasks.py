@@ -112,7 +112,7 @@ def main() -> int:
 
     print("| Task | Backedge | Fastest peer | Ratio |\n|---|---|---|---|")
     for task in chosen:
-        own = sorted((run for run in runs if run.row == task.name), key=lambda it: it.epoch_seconds)
+        own = [run for run in runs if run.row == task.name]
         print(f"| {' | '.join([task.name, *compare.time_cells(own)])} |")
     return compare.conclude(runs)
 

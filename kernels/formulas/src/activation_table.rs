@@ -49,10 +49,10 @@ macro_rules! activation_table {
                 slope: Output |y| y.if_positive(y.constant(1.0), y.plus(1.0)),
                 samples: -3.0..3.0,
             }
-            /// `scale * elu(x)`, for a positive `scale`, in one op that keeps only its result.
+            /// `scale * elu(x)`, in one op that keeps only its result.
             ScaledElu: scaled_elu(scale: f64 = 1.5) {
                 value: |x| x.if_positive(x, x.expm1()).times(scale),
-                slope: Output |y| y.if_positive(y.constant(scale), y.plus(scale)),
+                slope: Output |y| y.times(scale).if_positive(y.constant(scale), y.plus(scale)),
                 samples: -3.0..3.0,
             }
             /// `x` if `x > 0`, else `alpha (e^(x / alpha) - 1)`.

@@ -10,7 +10,7 @@ use super::vector::{Float, LINE, Vector, prefetch};
 use crate::{Array, DType, InstructionSet};
 
 /// A table this small stays in cache, and prefetching it only costs.
-pub(super) const CACHED_BYTES: usize = 1 << 20;
+const CACHED_BYTES: usize = 1 << 20;
 
 /// `x` as a table for an [`Aggregation`]. One of bf16 that outgrows the cache stays as it is where
 /// the CPU can widen it while loading, which halves the traffic.

@@ -56,7 +56,7 @@ pub(super) fn entries() -> Vec<Entry> {
         powi / negative(x = b.nonzero(float()), y = -1 - b.below(3) as i32) => x.powi(y);
         powf(x = b.pick(float().positive()), y = b.number(-2.0, 3.0)) => x.powf(y);
         leaky_relu(x = b.pick(float()), y = b.number(-0.5, 1.5)) => x.leaky_relu(y);
-        scaled_elu(x = b.pick(float()), y = b.number(0.5, 2.0)) => x.scaled_elu(y);
+        scaled_elu(x = b.pick(float()), y = b.number(-1.0, 2.0)) => x.scaled_elu(y);
         celu(x = b.pick(float()), y = b.number(0.5, 2.0)) => x.celu(y);
         clamp_min(x = b.pick(number()), y = scalar(b, &x)) => x.clamp_min(y);
         clamp_max(x = b.pick(number()), y = scalar(b, &x)) => x.clamp_max(y);
