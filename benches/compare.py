@@ -360,6 +360,13 @@ def install(args: argparse.Namespace, *targets: str) -> Path:
     return args.binary or ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release/backedge"
 
 
+def build_bench(name: str) -> Path:
+    """Build one of the main package's benchmarks, whose program this gives."""
+    command = ["cargo", "bench", "--no-run", "--bench", name, "--message-format", "json"]
+    lines = subprocess.check_output(command, cwd=ROOT).splitlines()
+    return Path(next(it["executable"] for it in map(json.loads, lines) if it.get("executable")))
+
+
 def measure_all(planned: list[Planned], args: argparse.Namespace) -> list[Measurement]:
     runs = []
     for run, variables in planned:

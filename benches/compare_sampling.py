@@ -6,9 +6,7 @@ first. Keep the machine otherwise idle.
 """
 
 import argparse
-import json
 import os
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,12 +47,6 @@ ROWS = [
 ]
 
 
-def build_sampler() -> Path:
-    command = ["cargo", "bench", "--no-run", "--bench", "sampling", "--message-format", "json"]
-    lines = subprocess.check_output(command, cwd=compare.ROOT).splitlines()
-    return Path(next(it["executable"] for it in map(json.loads, lines) if it.get("executable")))
-
-
 def plan(row: Row, binary: Path, sampler: Path, args: argparse.Namespace) -> list[Planned]:
     data = str(compare.workload("products-like", args))
     shared = f"--fanout {row.fanout} --batch-size {row.batch_size} {row.model or ''}"
@@ -90,7 +82,7 @@ def main() -> int:
     rows = [row for row in ROWS if matches(row.name, args.rows)]
     if not rows:
         parser.error(f"--rows matches none of: {'; '.join(row.name for row in ROWS)}")
-    binary, sampler = compare.install(args), args.sampler or build_sampler()
+    binary, sampler = compare.install(args), args.sampler or compare.build_bench("sampling")
     runs = compare.measure_all(
         [it for row in rows for it in plan(row, binary, sampler, args)], args
     )

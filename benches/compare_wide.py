@@ -16,12 +16,12 @@ from pathlib import Path
 
 from compare import (
     PEERS,
-    ROOT,
     SCRIPTS,
     Peer,
     Row,
     absolute,
     add_shared_arguments,
+    build_bench,
     format_time,
     matches,
     peer_variables,
@@ -98,19 +98,13 @@ def is_worth_running(peer: Peer, row: Row, data: Path) -> bool:
     return peer.mode == "dgl" or not (builds_messages and data.stat().st_size > LARGE_BYTES)
 
 
-def build() -> Path:
-    command = ["cargo", "bench", "--bench", "steps", "--no-run", "--message-format", "json"]
-    messages = map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines())
-    return Path(next(found for message in messages if (found := message.get("executable"))))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("heterophilous", type=absolute, help=f"a folder with {', '.join(REAL)}")
     add_shared_arguments(parser)
     args = parser.parse_args()
     prepare("bash", SCRIPTS / "setup.sh", args.peers_dir)
-    binary = args.binary or build()
+    binary = args.binary or build_bench("steps")
     peers = [peer for peer in PEERS if matches(peer.name, args.peers)]
     peers = [peer for peer in peers if args.all_peers or peer.mode != "pyg-compile"]
     names = {peer.environment for peer in peers}
