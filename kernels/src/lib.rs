@@ -29,6 +29,7 @@ mod layout;
 #[cfg(feature = "linalg")]
 pub mod linalg;
 mod matmul;
+mod memo;
 pub mod memory;
 mod norm;
 mod optimiser;
@@ -55,6 +56,8 @@ pub use half::{bf16, f16};
 pub use index::*;
 pub use layout::{Dims, broadcast_shapes, broadcasts_to, dims, inverse_permutation, with_rank};
 pub use matmul::*;
+#[doc(hidden)]
+pub use memo::Memo;
 pub use norm::{Norm, Normalisation, Statistics};
 pub use optimiser::{Moments, optimise, optimise_rows};
 pub use pointwise::*;

@@ -11,7 +11,6 @@ mod export;
 mod incidence;
 mod lookups;
 mod loops;
-mod memo;
 mod normalise;
 mod numbering;
 mod order;
@@ -29,6 +28,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use adjacency::Adjacency;
 pub(crate) use adjacency::EntryWeights;
+use backedge_autograd::kernels::Memo;
 use backedge_autograd::sparse::{Csr, Pattern};
 use backedge_autograd::{Device, Tensor};
 #[cfg(feature = "formats")]
@@ -37,7 +37,6 @@ pub(crate) use block::{Block, Degrees, Origin};
 pub(crate) use incidence::Incidence;
 use lookups::Lookup;
 pub(crate) use loops::Inflow;
-use memo::Memo;
 pub(crate) use normalise::Weighting;
 pub(crate) use numbering::{Numbering, check_exist};
 use order::EdgeOrder;
@@ -97,7 +96,7 @@ struct Structure {
     kind: Kind,
     types: edge_types::EdgeTypes,
     with_loops: OnceLock<Pattern>,
-    lookups: Memo<(Lookup, Device)>,
+    lookups: Memo<(Lookup, Device), Tensor>,
 }
 
 #[allow(clippy::large_enum_variant, reason = "a graph has one, behind an `Arc`")]

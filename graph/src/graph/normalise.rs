@@ -36,7 +36,7 @@ enum Entry {
 
 #[derive(Default)]
 pub(super) struct Cache {
-    matrices: Memo<(Entry, DType)>,
+    matrices: Memo<(Entry, DType), Tensor>,
     pub weights: super::adjacency::WeightCache,
 }
 

@@ -7,7 +7,6 @@ mod error;
 mod replay;
 
 use std::fmt;
-use std::sync::{Mutex, PoisonError};
 
 pub use error::DeviceError;
 pub use replay::{Footprint, Replay};
@@ -98,33 +97,6 @@ impl fmt::Display for Device {
             #[cfg(feature = "cuda")]
             Self::Cuda(gpu) => f.pad(&format!("cuda:{gpu:?}")),
         }
-    }
-}
-
-/// Something that is made once for each device that asks for it.
-pub(crate) struct PerDevice<T>(Mutex<Vec<(Device, T)>>);
-
-impl<T: Clone> PerDevice<T> {
-    pub fn get(&self, device: Device, make: impl FnOnce() -> T) -> T {
-        let made = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, value)) = made().iter().find(|(place, _)| *place == device) {
-            return value.clone();
-        }
-        let value = make();
-        made().push((device, value.clone()));
-        value
-    }
-}
-
-impl<T> Default for PerDevice<T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<T> fmt::Debug for PerDevice<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("..")
     }
 }
 

@@ -48,7 +48,7 @@ pub struct Csr {
     is_coalesced: OnceLock<bool>,
     #[cfg(feature = "cuda")]
     pub(crate) copies:
-        std::sync::Arc<crate::device::PerDevice<std::sync::Arc<crate::cuda::Structure>>>,
+        std::sync::Arc<crate::Memo<crate::Device, std::sync::Arc<crate::cuda::Structure>>>,
 }
 
 impl Csr {

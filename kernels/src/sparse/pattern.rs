@@ -3,8 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::Csr;
-use crate::device::PerDevice;
-use crate::{Array, Device};
+use crate::{Array, Device, Memo};
 
 /// A shared [`Csr`] that builds its transpose on first use and keeps it, so that a backward pass is
 /// row-parallel too. A symmetric structure is stored once. Clones and [`Self::t`] are cheap.
@@ -20,7 +19,7 @@ struct Sides {
     transposed: OnceLock<Csr>,
     /// [`Pattern::transposed_order`], as given and flipped.
     orders: [OnceLock<Array>; 2],
-    moved_orders: [PerDevice<Array>; 2],
+    moved_orders: [Memo<Device, Array>; 2],
 }
 
 impl From<Csr> for Pattern {
