@@ -5,6 +5,7 @@ mod casts;
 mod elementary;
 mod index;
 mod matmul;
+mod norm;
 mod optimiser;
 mod panics;
 mod pointwise;
