@@ -84,12 +84,14 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
     #[inline(always)]
     unsafe fn in_strips<S: Simd, const BF16: bool>(&self, simd: S) {
         let lanes = Vector::<T, S>::LANES;
-        let registers = if Vector::<T, S>::MANY_REGISTERS { 16 / K } else { 8 / K };
+        let registers = if Vector::<T, S>::MANY_REGISTERS { 16 / K } else { 8.min(12 / K) };
         let head_vectors = self.head_width.div_ceil(lanes);
         let mut head = 0;
         while head < self.sums.heads {
             let group = match head_vectors {
-                1 | 2 => 1 << (self.sums.heads - head).min(registers.min(8) / head_vectors).ilog2(),
+                1 | 2 | 4 => {
+                    1 << (self.sums.heads - head).min(registers.min(8) / head_vectors).ilog2()
+                }
                 _ => 1,
             };
             let mut done = 0;
@@ -109,7 +111,7 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
                         }
                     };
                 }
-                choose! { 1: 1 2 3 4 5 6 7 8 16; 2: 1 2; 4: 1 2; 8: 1; }
+                choose! { 1: 1 2 3 4 5 6 7 8 16; 2: 1 2 4; 4: 1 2; 8: 1; }
                 done += vectors;
             }
             head += group;
