@@ -8,10 +8,10 @@ use backedge_formulas::Machine;
 use fearless_simd::Simd;
 
 use super::addend::Onto;
-use super::isa::{Isa, inlined, vectorise};
+use super::isa::{Isa, inlined, inlined_local, vectorise};
 use super::matmul::lookahead::Lookahead;
 use super::matmul::pack::{Panels, panel_vectors};
-use super::matmul::pairs;
+use super::matmul::{pairs, skipping};
 use super::vector::{Float, LINE, Vector, prefetch};
 use crate::Array;
 use crate::memory::Scratch;
@@ -87,6 +87,10 @@ impl<'a, T: Float> Matrix<'a, T> {
         Self { corner: strip.as_ptr().cast(), row_stride: 1, column_stride: ROWS, ..self }
     }
 
+    pub fn transposed(self) -> Self {
+        Self { row_stride: self.column_stride, column_stride: self.row_stride, ..self }
+    }
+
     pub fn with_step(self, step: usize) -> Self {
         Self { step, ..self }
     }
@@ -112,6 +116,16 @@ pub(super) enum Right<'a, T> {
     Packed { panels: &'a [T], depth: usize, first: usize },
 }
 
+/// How a block multiplies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Method {
+    Plain,
+    /// The operands hold [`pairs`], whose instruction is available.
+    Paired,
+    /// A row at a time, [`skipping`] zeros. The right operand is not read in place.
+    Skipping,
+}
+
 /// `out = a b + onto`, for `rows` by `depth` times `depth` by `columns`.
 pub(super) struct Block<'a, T> {
     pub a: Matrix<'a, T>,
@@ -122,8 +136,7 @@ pub(super) struct Block<'a, T> {
     pub onto: Onto<'a, T>,
     pub out: *mut T,
     pub out_stride: usize,
-    /// Whether the operands hold [`pairs`]. If so, their instruction is available.
-    pub is_paired: bool,
+    pub method: Method,
 }
 
 impl<T: Float> Block<'_, T> {
@@ -153,7 +166,8 @@ impl<T: Float> Block<'_, T> {
         let many = Vector::<T, S>::MANY_REGISTERS;
         // SAFETY: the promise of `multiply`.
         unsafe {
-            match panel_vectors::<T, S>(self.columns) {
+            match panel_vectors::<T, S>(self.columns, self.method) {
+                skipping::VECTORS => self.tiled::<S, 1, { skipping::VECTORS }>(simd, right, count),
                 4 if many => self.tiled::<S, 6, 4>(simd, right, count),
                 3 if many => self.tiled::<S, 8, 3>(simd, right, count),
                 2 if many => self.tiled::<S, 8, 2>(simd, right, count),
@@ -181,8 +195,12 @@ impl<T: Float> Block<'_, T> {
             _ => (right, PACKED_BYTES / size_of::<T>()),
         };
         let deepest = if self.a.is_transposed() { TRANSPOSED_DEPTH } else { usize::MAX };
-        let steps = self.depth.div_ceil(deepest.min(elements / padded)).max(1);
-        let step_depth = self.depth.div_ceil(steps);
+        let fewest_steps = self.depth.div_ceil(deepest.min(elements / padded)).max(1);
+        let mut step_depth = self.depth.div_ceil(fewest_steps);
+        if const { VECTORS == skipping::VECTORS } {
+            step_depth = step_depth.next_multiple_of(skipping::DEPTH);
+        }
+        let steps = self.depth.div_ceil(step_depth.max(1)).max(1);
         let mut own =
             matches!(right, Right::Unpacked).then(|| Scratch::<T>::new(padded * step_depth));
 
@@ -209,10 +227,32 @@ impl<T: Float> Block<'_, T> {
                 let part = Block { a, b, depth, onto, ..block };
                 let next_depth = step_depth.min(self.depth - first - depth);
                 let reads_b = !matches!(right, Right::Packed { .. });
+                let ahead = inlined_local!(|calls| part.next_step(next_depth, reads_b, calls));
                 // SAFETY: the promise of `multiply`.
-                unsafe { part.step::<S, ROWS, VECTORS>(simd, panels, next_depth, reads_b) };
+                unsafe {
+                    if const { VECTORS == skipping::VECTORS } {
+                        part.skipping_step(simd, (panels.0, panels.2), ahead);
+                    } else {
+                        part.step::<S, ROWS, VECTORS>(simd, panels, ahead);
+                    }
+                }
             }
         }
+    }
+
+    /// What fetches the next `depth` steps of a transposed left operand, and of a right one that is
+    /// still to be read, in so many calls.
+    fn next_step(&self, depth: usize, reads_b: bool, calls: usize) -> [Lookahead; 2] {
+        let mut ahead = [Lookahead::NOTHING; 2];
+        if self.a.is_transposed() {
+            let (later, stride) = (self.a.from(0, self.depth), self.a.column_stride);
+            ahead[0] = Lookahead::new(later.corner, depth, stride, self.rows, calls);
+        }
+        if reads_b && !self.b.is_transposed() {
+            let (later, stride) = (self.b.from(self.depth, 0), self.b.row_stride);
+            ahead[1] = Lookahead::new(later.corner, depth, stride, self.columns, calls);
+        }
+        ahead
     }
 
     /// Every tile of one step, while the operands of the next are fetched.
@@ -221,22 +261,14 @@ impl<T: Float> Block<'_, T> {
         &self,
         simd: S,
         (start, row_step, panel_step): (*const T, usize, usize),
-        next_depth: usize,
-        reads_b: bool,
+        ahead: impl FnOnce(usize) -> [Lookahead; 2],
     ) {
-        let (width, mut ahead) = (VECTORS * Vector::<T, S>::LANES, [Lookahead::NOTHING; 2]);
+        let width = VECTORS * Vector::<T, S>::LANES;
         let (panels, transposed) = (self.columns.div_ceil(width), self.a.is_transposed());
         let looks_ahead = self.rows * self.depth * panels * width >= SMALL_WORK;
         let mut strip = [MaybeUninit::<[T; ROWS]>::uninit(); TRANSPOSED_DEPTH];
         let calls = self.rows.div_ceil(ROWS) * panels;
-        if looks_ahead && transposed {
-            let (later, stride) = (self.a.from(0, self.depth), self.a.column_stride);
-            ahead[0] = Lookahead::new(later.corner, next_depth, stride, self.rows, calls);
-        }
-        if looks_ahead && reads_b && !self.b.is_transposed() {
-            let (later, stride) = (self.b.from(self.depth, 0), self.b.row_stride);
-            ahead[1] = Lookahead::new(later.corner, next_depth, stride, self.columns, calls);
-        }
+        let mut ahead = if looks_ahead { ahead(calls) } else { [Lookahead::NOTHING; 2] };
         for row in (0..self.rows).step_by(ROWS) {
             if looks_ahead && !transposed {
                 let later = self.a.from(row + 2 * ROWS, 0);
@@ -277,7 +309,7 @@ impl<T: Float> Block<'_, T> {
     ) {
         // SAFETY: the promise of `multiply`.
         simd.vectorize(inlined!(move || unsafe {
-            if const { pairs::fits::<T, S>() } && self.is_paired {
+            if const { pairs::fits::<T, S>() } && self.method == Method::Paired {
                 self.in_registers::<S, ROWS, VECTORS, true>(simd, panel, row_step);
             } else {
                 self.in_registers::<S, ROWS, VECTORS, false>(simd, panel, row_step);

@@ -18,7 +18,7 @@ const TASK_ENTRIES: usize = 2048;
 /// product is mostly its loop.
 macro_rules! with_known_len {
     ($simd:ident, $len:ident, $body:expr) => {{
-        let (lanes, run) = (lanes_of::<T, _>($simd), inlined_local!(|$len: usize| $body));
+        let (lanes, run) = (Vector::<T, _>::lanes($simd), inlined_local!(|$len: usize| $body));
         match ($len / lanes, $len % lanes) {
             (1, 0) => run(lanes),
             (2, 0) => run(2 * lanes),
@@ -122,9 +122,4 @@ unsafe fn dot<T: Float, S: Simd>(
         sum = a.mul_add(b, sum);
     });
     sum.sum()
-}
-
-#[inline(always)]
-fn lanes_of<T: Float, S: Simd>(_: S) -> usize {
-    Vector::<T, S>::LANES
 }

@@ -105,6 +105,56 @@ fn either_side_of_every_block_and_split() {
     }
 }
 
+/// Quarters, of which about `share` are kept.
+fn mostly_zeros(shape: &[usize], share: f64, source: &mut Source) -> Array {
+    let all = values(&source.quarters(shape, DType::F32));
+    Array::from_fn(shape, |i| if source.unit() < share { all[i] } else { 0.0 })
+}
+
+#[test]
+fn zeros_are_skipped_in_either_operand() {
+    let mut source = Source(8);
+    let left = [[64, 257, 128], [97, 65, 333], [1001, 32, 127], [65, 700, 256], [120, 2100, 61]];
+    let right = [[61, 2100, 120], [128, 257, 64]];
+    let cases = left.map(|sizes| (sizes, [0.2, 1.0])).into_iter();
+    for ([rows, depth, columns], shares) in cases.chain(right.map(|sizes| (sizes, [1.0, 0.1]))) {
+        let a = mostly_zeros(&[rows, depth], shares[0], &mut source);
+        let b = mostly_zeros(&[depth, columns], shares[1], &mut source);
+        let product = product(&a, &b);
+        let mut run = |dtype| {
+            use Layout::*;
+            for (left, right) in [
+                (Padded, Transposed),
+                (Contiguous, Strided),
+                (Transposed, Padded),
+                (Transposed, Transposed),
+            ] {
+                let addend = source.addend([rows, columns], dtype);
+                check(&left.of(&a.cast(dtype)), &right.of(&b.cast(dtype)), &product, addend);
+            }
+        };
+        on_every_target(&mut run);
+        run(DType::F16);
+    }
+}
+
+#[test]
+fn a_skipped_zero_times_infinity_is_still_nan() {
+    let (mut source, [rows, depth, columns]) = (Source(9), [130, 200, 128]);
+    let mut a = mostly_zeros(&[rows, depth], 0.1, &mut source);
+    a.as_mut_slice()[70] = f64::NAN;
+    for (place, odd) in [(0, f64::INFINITY), (depth * columns - 1, f64::NAN)] {
+        let mut b = source.quarters(&[depth, columns], DType::F64);
+        b.as_mut_slice()[place] = odd;
+        let (forwards, backwards) = (product(&a, &b), product(&b.t(), &a.t()));
+        on_every_target(|dtype| {
+            let (a, b) = (a.cast(dtype), b.cast(dtype));
+            check(&a, &b, &forwards, None);
+            check(&b.t(), &a.t(), &backwards, None);
+        });
+    }
+}
+
 #[test]
 fn only_an_unshared_addend_is_overwritten() {
     let mut source = Source(3);

@@ -42,6 +42,8 @@ fn every_kernel() -> Vec<(&'static str, Vec<u8>)> {
         concatenate(&task.backward(&statistics, &y).map(|part| part.reshape(&[part.len()])), 0)
     });
     let (rows, wide) = (csr.entry_rows(), matmul(x, weight, None));
+    let mut sometimes = |_| if source.below(20) == 0 { source.unit() as f32 } else { 0.0 };
+    let sparse = Array::from_fn(&[NODES, 64], &mut sometimes);
     let results = [
         ("cast", x.t().cast(DType::BF16)),
         ("unary", unary(Unary::Tanh {}, x.clone())),
@@ -54,6 +56,7 @@ fn every_kernel() -> Vec<(&'static str, Vec<u8>)> {
         ("column sums", reduce(Reduction::Sum, &wide, &[0])),
         ("argmax", argmax(x, 1)),
         ("split matmul", matmul(&x.t(), &wide, None)),
+        ("skipping matmul", matmul(&wide.t(), &sparse, None)),
         ("matmul", wide),
         ("gather", gather(x, &rows)),
         ("scatter_add", scatter_add(edges, &rows, NODES, None)),

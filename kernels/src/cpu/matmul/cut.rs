@@ -5,7 +5,8 @@
 //! cut along the sum, and the partial products are added in order. Small products of a batch share
 //! a task.
 
-use crate::cpu::microkernel::TRANSPOSED_DEPTH;
+use super::skipping;
+use crate::cpu::microkernel::{Method, TRANSPOSED_DEPTH};
 use crate::cpu::parallel::FEWEST_SHARED;
 
 /// Multiply-adds that are worth a task of their own.
@@ -13,7 +14,7 @@ const TASK_WORK: usize = 1 << 18;
 const ENOUGH_TASKS: usize = 64;
 /// A multiple of every microkernel's height.
 const ROW_UNIT: usize = 24;
-/// No panel is wider, and a block's panels are together no wider than its next multiple.
+/// No tile's panel is wider, and a block's panels are together no wider than its next multiple.
 const COLUMN_UNIT: usize = 64;
 /// With no more rows than this, packing the right operand would cost as much as the product.
 const FEW_ROWS: usize = 2 * ROW_UNIT;
@@ -42,8 +43,14 @@ pub(super) struct Cut {
 
 impl Cut {
     /// For `count` products whose operands are or are not `transposed`.
-    pub fn new(count: usize, [rows, depth, columns]: [usize; 3], transposed: [bool; 2]) -> Self {
-        let streams_right = rows <= FEW_ROWS && !transposed[1];
+    pub fn new(
+        count: usize,
+        [rows, depth, columns]: [usize; 3],
+        transposed: [bool; 2],
+        method: Method,
+    ) -> Self {
+        let skips = method == Method::Skipping;
+        let streams_right = rows <= FEW_ROWS && !transposed[1] && !skips;
         // Wide blocks make long runs of what they write, or of what they read in place.
         let widest = match (rows <= FEW_ROWS, transposed[1]) {
             (true, false) => 1024,
@@ -52,7 +59,8 @@ impl Cut {
                 .clamp(if transposed[0] { LONG_SUM_SIDE } else { 256 }, 2048),
         };
         let across = columns.div_ceil(widest).max(1);
-        let block_columns = columns.div_ceil(across).max(1).next_multiple_of(COLUMN_UNIT);
+        let column_unit = if skips { 2 * COLUMN_UNIT } else { COLUMN_UNIT };
+        let block_columns = columns.div_ceil(across).max(1).next_multiple_of(column_unit);
         let across = count * columns.div_ceil(block_columns);
 
         // Every column of a partly filled vector costs as much as a full one, and every result as
@@ -73,7 +81,7 @@ impl Cut {
                 let worthwhile =
                     (TASK_WORK / row_work).clamp(fewest.clamp(1, 8 * ROW_UNIT), 1 << 14);
                 let even = (rows * across / ENOUGH_TASKS).min(64 * ROW_UNIT);
-                even.max(worthwhile).next_multiple_of(ROW_UNIT)
+                even.max(worthwhile).next_multiple_of(if skips { skipping::ROWS } else { ROW_UNIT })
             }
         };
         let down = rows.div_ceil(block_rows);

@@ -3,9 +3,9 @@
 //! The operands are widened, or [paired](pairs). Tall ones go a block at a time, so that those
 //! copies and the f32 results stay in cache.
 
-use super::{TINY, pairs, transposed};
+use super::{TINY, pairs, total, transposed};
 use crate::cpu::parallel;
-use crate::{Array, Binary, DType, InstructionSet, Reduction};
+use crate::{Array, DType, InstructionSet};
 
 /// The elements that one block reads and writes, unless that leaves it too few rows.
 const BLOCK_ELEMENTS: usize = 1 << 17;
@@ -90,11 +90,7 @@ impl Product {
                 out.copy_from_slice(sum.contiguous().as_slice());
             },
         );
-        let sum = crate::reduce(Reduction::Sum, &partials, &[0]).reshape(&shape);
-        match addend {
-            Some(addend) => crate::binary(Binary::Add, sum, addend.cast(DType::F32)),
-            None => sum,
-        }
+        total(&partials, addend.map(|x| x.cast(DType::F32)), &shape)
     }
 
     /// The f32 product with a [right](Self::right) operand.

@@ -8,6 +8,7 @@ pub(super) mod lookahead;
 mod outer;
 pub(super) mod pack;
 pub(super) mod pairs;
+pub(super) mod skipping;
 mod sparse;
 mod tiny;
 
@@ -21,10 +22,10 @@ use tiny::TINY;
 
 use super::addend::{Onto, with_output};
 use super::isa::{Isa, vectorise};
-use super::microkernel::{Block, Matrix, Right};
+use super::microkernel::{Block, Matrix, Method, Right};
 use super::parallel::{self, Disjoint};
 use super::vector::{Float, Vector};
-use super::{Cpu, accumulate, dense};
+use super::{Cpu, accumulate, dense, with_float};
 use crate::matmul::MatmulKernels;
 use crate::memory::Scratch;
 use crate::sparse::{Csr, Role, SparseProduct};
@@ -38,7 +39,7 @@ impl MatmulKernels for Cpu {
         }
         match a.dtype() {
             DType::F16 | DType::BF16 => halves::matmul(a, b, addend, shape),
-            _ => accumulate!(a, |T| matmul::<T>([a, b].map(Array::clone), false, addend, shape)),
+            _ => with_float!(a, |T| matmul::<T>([a, b].map(Array::clone), false, addend, shape)),
         }
     }
 
@@ -67,12 +68,24 @@ fn matmul<T: Float>(
 ) -> Array {
     let [ref batch @ .., rows, columns] = *shape else { unreachable!() };
     let addend = addend.map(|addend| addend.cast(T::DTYPE).expand(shape));
-    if rows == 1 && columns > 1 {
-        let (addend, shape) = (addend.map(transposed), [batch, &[columns, 1]].concat());
-        return transposed(matmul::<T>([b, a].map(transposed), is_paired, addend, &shape));
-    }
     let (depth, count) = (a.shape()[a.shape().len() - 1], batch.iter().product());
     let (left, right) = (Matrix::<T>::of(&a), Matrix::<T>::of(&b));
+    let may_skip = count == 1 && !is_paired;
+    let cost = |x, sizes| if may_skip { skipping::cost(x, sizes) } else { 1.0 };
+    let skipping_cost = cost(left, [rows, depth, columns]);
+    // Only a small result, such as a weight's gradient, is cheap to transpose.
+    let skips_more_on_the_right = depth > rows.max(columns)
+        && cost(right.transposed(), [columns, depth, rows]) < skipping_cost.min(1.0);
+    if (rows == 1 && columns > 1) || skips_more_on_the_right {
+        let (addend, shape) = (addend.map(transposed), [batch, &[columns, rows]].concat());
+        let product = matmul::<T>([b, a].map(transposed), is_paired, addend, &shape);
+        return transposed(product).contiguous();
+    }
+    let method = match () {
+        () if is_paired => Method::Paired,
+        () if skipping_cost < 1.0 => Method::Skipping,
+        () => Method::Plain,
+    };
     // The tiles take any strides, but waste each cache line on large ones.
     let gap = left.row_stride.min(left.column_stride);
     let is_scattered = !left.streams() && (columns == 1 || gap > 4);
@@ -80,17 +93,22 @@ fn matmul<T: Float>(
     let a = if is_scattered { a.contiguous() } else { a };
     let is_transposed = [&a, &b].map(|x| Matrix::<T>::of(x).is_transposed());
     let b = if columns == 1 && !is_transposed[0] && b_has_gaps { b.contiguous() } else { b };
-    let cut = Cut::new(count, [rows, depth, columns], is_transposed);
+    let cut = Cut::new(count, [rows, depth, columns], is_transposed, method);
 
     let (a, b) = (Stack::new(&a, batch), Stack::new(&b, batch));
-    let product = Product { a, b, count, rows, depth, columns, cut, is_paired };
+    let product = Product { a, b, count, rows, depth, columns, cut, method };
     let run = |out: &mut [T], onto: Onto<T>| product.run(out, onto);
     if cut.splits == 1 {
         let tall = [count * rows, columns];
         return with_output(tall, addend.map(|addend| addend.reshape(&tall)), run).reshape(shape);
     }
     let partials = with_output([cut.splits, count * rows * columns], None, run);
-    let sum = crate::reduce(Reduction::Sum, &partials, &[0]).reshape(shape);
+    total(&partials, addend, shape)
+}
+
+/// The sum of the partial products along the first axis, and the addend.
+fn total(partials: &Array, addend: Option<Array>, shape: &[usize]) -> Array {
+    let sum = crate::reduce(Reduction::Sum, partials, &[0]).reshape(shape);
     match addend {
         Some(addend) => crate::binary(Binary::Add, addend, sum),
         None => sum,
@@ -147,7 +165,7 @@ struct Product<'a, T> {
     depth: usize,
     columns: usize,
     cut: Cut,
-    is_paired: bool,
+    method: Method,
 }
 
 /// The `i`th run of `size` numbers in `0..len`.
@@ -193,7 +211,7 @@ impl<T: Float> Product<'_, T> {
                     onto: onto.skip(columns.start),
                     out: out.start().wrapping_add(first_row * self.columns + columns.start),
                     out_stride: self.columns,
-                    is_paired: self.is_paired,
+                    method: self.method,
                 };
                 let run = matrices.len().min(in_a).min(in_b);
                 matrices.start += run;
@@ -243,7 +261,7 @@ impl<T: Float> Product<'_, T> {
         columns: Range<usize>,
         start: *mut T,
     ) {
-        let vectors = panel_vectors::<T, S>(columns.len());
+        let vectors = panel_vectors::<T, S>(columns.len(), self.method);
         let start = start.wrapping_add(steps.start * vectors * Vector::<T, S>::LANES);
         let b = self.b.first.from(steps.start, columns.start);
         // SAFETY: the caller's promise.

@@ -3,13 +3,17 @@
 
 use fearless_simd::Simd;
 
-use crate::cpu::microkernel::Matrix;
+use super::skipping;
+use crate::cpu::microkernel::{Matrix, Method};
 use crate::cpu::transpose::Tile;
 use crate::cpu::vector::{Float, Vector};
 
 /// The vectors across a panel that fill the registers and waste the fewest of `columns`.
 #[inline(always)]
-pub(in crate::cpu) fn panel_vectors<T: Float, S: Simd>(columns: usize) -> usize {
+pub(in crate::cpu) fn panel_vectors<T: Float, S: Simd>(columns: usize, method: Method) -> usize {
+    if method == Method::Skipping {
+        return skipping::VECTORS;
+    }
     let vectors = columns.div_ceil(Vector::<T, S>::LANES);
     vectors.div_ceil(vectors.div_ceil(if Vector::<T, S>::MANY_REGISTERS { 4 } else { 2 }))
 }

@@ -43,6 +43,12 @@ impl<T: Float, S: Simd> Vector<T, S> {
     pub const LOADS_BF16: bool =
         cfg!(target_arch = "x86_64") && size_of::<T>() == 4 && Self::BYTES > 16;
 
+    /// [`Self::LANES`], where the instruction set's type has no name.
+    #[inline(always)]
+    pub fn lanes(_: S) -> usize {
+        Self::LANES
+    }
+
     #[inline(always)]
     pub fn splat(simd: S, value: T) -> Self {
         Self(SimdBase::splat(simd, value))
@@ -266,6 +272,12 @@ impl<T: Float, S: Simd> Vector<T, S> {
     #[inline(always)]
     pub fn positive_bits(self) -> u64 {
         self.constant(0.0).less(self).to_bitmask()
+    }
+
+    /// A bit for each lane that is zero.
+    #[inline(always)]
+    pub fn zero_bits(self) -> u64 {
+        self.constant(0.0).equal(self).to_bitmask()
     }
 
     /// The larger of each pair, in one instruction; either if one is NaN.

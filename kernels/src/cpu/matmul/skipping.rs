@@ -1,0 +1,222 @@
+//! Products that skip the left operand's zeros. After a ReLU and dropout, three in four of a layer's
+//! values are zero, and so are as many of their gradients.
+//!
+//! A bit for each element tells which are not zero. Each of those scales one row of a panel that
+//! stays in the first-level cache, and the sums of one row of the result stay in registers.
+
+use backedge_formulas::Machine;
+use fearless_simd::Simd;
+
+use super::lookahead::Lookahead;
+use crate::cpu::addend::Onto;
+use crate::cpu::isa::{Isa, inlined, vectorise};
+use crate::cpu::microkernel::{Block, Matrix};
+use crate::cpu::transpose::Tile;
+use crate::cpu::vector::{Float, LINE, Vector, prefetch, steps};
+use crate::memory::Scratch;
+
+/// Across a panel: as many sums as hide the latency of a multiply-add.
+pub(in crate::cpu) const VECTORS: usize = 8;
+/// The steps of the sum that one word of bits covers.
+pub(in crate::cpu) const DEPTH: usize = u64::BITS as usize;
+/// The rows that use a panel before the next is fetched.
+pub(super) const ROWS: usize = 96;
+/// The rows between two turns of prefetching.
+const GROUP: usize = 4;
+/// With fewer rows, packing and checking the panels would outweigh the gain.
+const FEWEST_ROWS: usize = 64;
+/// Multiply-adds below which looking for zeros is not worth it.
+const LEAST_WORK: usize = 1 << 21;
+
+/// The time of a product that skips the zeros of `a`, as a share of the usual time.
+///
+/// It is judged from a fixed sample, so the same operands always give the same bits.
+pub(super) fn cost<T: Float>(a: Matrix<T>, [rows, depth, columns]: [usize; 3]) -> f64 {
+    const SAMPLES: usize = 256;
+    let is_large =
+        rows >= FEWEST_ROWS && depth >= DEPTH / 2 && rows * depth * columns >= LEAST_WORK;
+    if !is_large || columns == 1 || !a.streams() {
+        return f64::INFINITY;
+    }
+    // Multiples of the plastic number's reciprocal and its square cover a rectangle evenly.
+    let place = |i: usize, step: u32, len: usize| {
+        ((u128::from(step.wrapping_mul(i as u32)) * len as u128) >> 32) as usize
+    };
+    let sample = |i| a.from(place(i, 0xc13f_a9a9, rows), place(i, 0x91e1_0da5, depth)).corner;
+    // SAFETY: the places are inside the matrix.
+    let filled = (0..SAMPLES).filter(|&i| unsafe { *sample(i) } != T::ZERO).count();
+    let vectors = columns.div_ceil(vectorise!(Isa::current(), |simd| Vector::<T, _>::lanes(simd)));
+    // A panel's measured time for each step of the sum, in multiply-adds of the tiles.
+    let panel = 2.0 + 10.0 * filled as f64 / SAMPLES as f64;
+    panel * vectors.div_ceil(VECTORS) as f64 / vectors as f64
+}
+
+impl<T: Float> Block<'_, T> {
+    /// One step of the sum, with packed panels that start `panel_step` apart. `ahead` is to fetch
+    /// the next step's operands in so many calls.
+    ///
+    /// # Safety
+    /// As for [`Block::multiply`]. The left operand must [stream](Matrix::streams).
+    #[inline(always)]
+    pub unsafe fn skipping_step<S: Simd>(
+        &self,
+        simd: S,
+        (start, panel_step): (*const T, usize),
+        ahead: impl FnOnce(usize) -> [Lookahead; 2],
+    ) {
+        let width = VECTORS * Vector::<T, S>::LANES;
+        let (panels, words) = (self.columns.div_ceil(width), self.depth.div_ceil(DEPTH));
+        let mut ahead = ahead(self.rows.div_ceil(GROUP) * panels * words);
+        let (mut bits, mut copy) = ([0; ROWS], Scratch::<T>::new(ROWS * DEPTH));
+        // Zero times infinity is NaN, which must not be lost.
+        let may_skip = (0..panels).all(inlined!(|panel| {
+            // SAFETY: the panel has `depth` rows.
+            unsafe { is_finite(simd, start.add(panel * panel_step), self.depth) }
+        }));
+        for row in (0..self.rows).step_by(ROWS) {
+            let rows = ROWS.min(self.rows - row);
+            if !self.a.is_transposed() {
+                let (later, calls) =
+                    (self.a.from(row + ROWS, 0), rows.div_ceil(GROUP) * panels * words);
+                ahead[0] = Lookahead::new(later.corner, ROWS, later.row_stride, self.depth, calls);
+            }
+            for first in (0..self.depth).step_by(DEPTH) {
+                let (mut a, depth) = (self.a.from(row, first), DEPTH.min(self.depth - first));
+                // SAFETY: these rows and steps are in the block, and the copy has room for them.
+                unsafe {
+                    if a.is_transposed() {
+                        let tile = Tile { rows, columns: depth, steps: [a.column_stride, DEPTH] };
+                        tile.by_vectors(simd, a.corner, copy.as_mut_ptr());
+                        (a.corner, a.row_stride, a.column_stride) = (copy.as_ptr(), DEPTH, 1);
+                    }
+                    for (i, bits) in bits[..rows].iter_mut().enumerate() {
+                        let zeros =
+                            if may_skip { zeros(simd, a.from(i, 0).corner, depth) } else { 0 };
+                        *bits = !zeros & (u64::MAX >> (DEPTH - depth));
+                    }
+                }
+                for panel in 0..panels {
+                    let column = panel * width;
+                    let part = Block {
+                        a,
+                        columns: width.min(self.columns - column),
+                        onto: if first == 0 { self.onto.skip(column) } else { Onto::Output },
+                        out: self.out.wrapping_add(row * self.out_stride + column),
+                        ..*self
+                    };
+                    let panel = start.wrapping_add(panel * panel_step + first * width);
+                    // SAFETY: the part is in this block, and the bits name rows of its panel.
+                    unsafe { part.chosen_rows(simd, panel, &bits[..rows], &mut ahead) };
+                }
+            }
+        }
+    }
+
+    /// In a function of its own, so that the loops around it leave it every register.
+    #[inline(never)]
+    unsafe fn chosen_rows<S: Simd>(
+        &self,
+        simd: S,
+        panel: *const T,
+        bits: &[u64],
+        ahead: &mut [Lookahead; 2],
+    ) {
+        // SAFETY: the promise of `skipping_step`.
+        simd.vectorize(inlined!(move || unsafe {
+            // Most panels are whole, and their stores then need no test and no mask.
+            if self.columns == VECTORS * Vector::<T, S>::LANES {
+                self.add_rows(simd, VECTORS * Vector::<T, S>::LANES, panel, bits, ahead);
+            } else {
+                self.add_rows(simd, self.columns, panel, bits, ahead);
+            }
+        }));
+    }
+
+    /// For each row of the result, adds up the rows of `panel` that its bits choose.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop, reason = "constant bounds keep the sums in registers")]
+    unsafe fn add_rows<S: Simd>(
+        &self,
+        simd: S,
+        columns: usize,
+        panel: *const T,
+        bits: &[u64],
+        ahead: &mut [Lookahead; 2],
+    ) {
+        let Self { mut a, onto, mut out, out_stride, .. } = *self;
+        let lanes = Vector::<T, S>::LANES;
+        for group in bits.chunks(GROUP) {
+            ahead.iter_mut().for_each(Lookahead::advance);
+            for &(mut chosen) in group {
+                for line in 0..VECTORS * lanes * size_of::<T>() / LINE {
+                    prefetch(out.wrapping_add(2 * out_stride).wrapping_byte_add(line * LINE));
+                }
+                for line in 0..DEPTH * size_of::<T>() / LINE {
+                    prefetch(a.from(2, 0).corner.wrapping_byte_add(line * LINE));
+                }
+                let mut sums = [Vector::<T, S>::zero(simd); VECTORS];
+                // SAFETY: the promise of `skipping_step`.
+                unsafe {
+                    while chosen != 0 {
+                        let k = chosen.trailing_zeros() as usize;
+                        let factor = Vector::splat(simd, *a.corner.add(k));
+                        for v in 0..VECTORS {
+                            let b = Vector::load(simd, panel.add((k * VECTORS + v) * lanes));
+                            sums[v] = factor.mul_add(b, sums[v]);
+                        }
+                        chosen &= chosen - 1;
+                    }
+                    if let Some(addend) = onto.for_row(out) {
+                        for v in 0..VECTORS {
+                            if v * lanes < columns {
+                                let (from, filled) = (addend.add(v * lanes), columns - v * lanes);
+                                sums[v] = sums[v] + Vector::load_up_to(simd, from, filled);
+                            }
+                        }
+                    }
+                    for v in 0..VECTORS {
+                        if v * lanes < columns {
+                            sums[v]
+                                .store_as_many(out.add(v * lanes), lanes.min(columns - v * lanes));
+                        }
+                    }
+                }
+                (a, out) = (a.from(1, 0), out.wrapping_add(out_stride));
+            }
+        }
+    }
+}
+
+/// A bit for each zero among `len` elements, and arbitrary ones beyond.
+///
+/// # Safety
+/// Those elements must be readable.
+#[inline(always)]
+unsafe fn zeros<T: Float, S: Simd>(simd: S, from: *const T, len: usize) -> u64 {
+    let mut bits = 0;
+    steps!(T, S, len, |at, lanes| {
+        // SAFETY: the caller's promise.
+        bits |= unsafe { Vector::load_first(simd, from.add(at), lanes) }.zero_bits() << at;
+    });
+    bits
+}
+
+/// # Safety
+/// The panel must have `depth` rows.
+#[inline(always)]
+unsafe fn is_finite<T: Float, S: Simd>(simd: S, panel: *const T, depth: usize) -> bool {
+    let (zero, lanes) = (Vector::<T, S>::zero(simd), Vector::<T, S>::LANES);
+    let mut sums = [zero; VECTORS];
+    for k in 0..depth {
+        for (v, sum) in sums.iter_mut().enumerate() {
+            // SAFETY: the caller's promise.
+            *sum = zero
+                .mul_add(unsafe { Vector::load(simd, panel.add((k * VECTORS + v) * lanes)) }, *sum);
+        }
+    }
+    let mut total = zero;
+    for sum in sums {
+        total = total + sum;
+    }
+    total.sum() == T::ZERO
+}
