@@ -109,14 +109,31 @@ impl Isa {
 
 /// Compiles `$body` once for each instruction set and runs the one that `$isa` names. What the body
 /// calls gets those instructions only if it is inlined, hence the many `#[inline(always)]`.
+///
+/// Without optimisation each intrinsic is a call that enables its own instructions, so nothing has
+/// to be inlined, and a body that ignores its `_simd` is compiled only once.
 #[cfg(target_arch = "x86_64")]
 macro_rules! vectorise {
+    ($isa:expr, |_simd| $body:expr) => {
+        cfg_select! {
+            unoptimised => {
+                match $isa {
+                    _isa => $crate::cpu::isa::once(|| $body)(),
+                }
+            }
+            _ => $crate::cpu::isa::vectorise!($isa, |_unused| $body),
+        }
+    };
     ($isa:expr, |$simd:ident| $body:expr) => {
         $crate::cpu::isa::vectorise!(@match $isa, $simd, $body, Avx512 Avx512, Avx2 Avx2, Baseline Sse2)
     };
     (@match $isa:expr, $simd:ident, $body:expr, $($Name:ident $Token:ident),*) => {
         match $isa {
-            $($crate::cpu::isa::Isa::$Name($simd) => {
+            $(
+            #[cfg(unoptimised)]
+            $crate::cpu::isa::Isa::$Name($simd) => (|| $body)(),
+            #[cfg(not(unoptimised))]
+            $crate::cpu::isa::Isa::$Name($simd) => {
                 // Not `Simd::vectorize`, whose instances would all be compiled in one codegen unit.
                 fearless_simd::kernel!(
                     #[inline(always)]
@@ -148,10 +165,10 @@ pub(crate) fn once<R>(work: impl FnOnce() -> R) -> impl FnOnce() -> R {
     work
 }
 
-/// A closure that is always inlined, as those under [`vectorise`] must be.
+/// A closure that an optimised build always inlines, as those under [`vectorise`] must be.
 macro_rules! inlined {
     ($closure:expr) => {
-        #[inline(always)]
+        #[cfg_attr(not(unoptimised), inline(always))]
         $closure
     };
 }

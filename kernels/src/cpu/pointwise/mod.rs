@@ -7,7 +7,7 @@ use backedge_formulas::{Arithmetic, binary, unary};
 use fearless_simd::Simd;
 
 use self::integers::on_integers;
-use super::isa::{Isa, inlined, inlined_local, vectorise};
+use super::isa::{Isa, inlined_local, vectorise};
 use super::parallel::Disjoint;
 use super::random::{MaskBits, blank_mask};
 use super::staging::{self, Grid, Run, Stage, for_each_grid, for_each_run};
@@ -17,6 +17,16 @@ use crate::dtype::with_element;
 use crate::layout::Layout;
 use crate::pointwise::{Pointwise, PointwiseKernels};
 use crate::{Array, DType, Element, Mask, Side, Unary};
+
+/// A closure as [`map`] takes it.
+macro_rules! formula {
+    ($closure:expr) => {
+        cfg_select! {
+            unoptimised => &$closure,
+            _ => $crate::cpu::isa::inlined!($closure),
+        }
+    };
+}
 
 impl PointwiseKernels for Cpu {
     fn pointwise(&self, op: &Pointwise, inputs: &[Option<&Array>], out: &mut Array) {
@@ -93,17 +103,17 @@ fn on_floats<T: Float>(op: &Pointwise, inputs: &[Option<&Array>], out: &mut Arra
         Pointwise::Binary(op) => op.visit(Value(isa, grid)),
         Pointwise::BinaryGradient(op, side) => op.visit(Gradient(isa, grid, side)),
         Pointwise::Compare(relation) => {
-            vectorise!(isa, |simd| map(simd, grid, inlined!(|_, [a, b]| relation.value(a, b))))
+            vectorise!(isa, |simd| map(simd, grid, formula!(|_, [a, b]| relation.value(a, b))))
         }
         Pointwise::Select => vectorise!(isa, |simd| {
-            map(simd, grid, inlined!(|_, [holds, yes, no]| holds.if_positive(yes, no)))
+            map(simd, grid, formula!(|_, [holds, yes, no]| holds.if_positive(yes, no)))
         }),
         Pointwise::ScaleByMask { mask, set, clear } => scale_by_mask(isa, grid, mask, [set, clear]),
         Pointwise::AddProduct => {
-            vectorise!(isa, |simd| map(simd, grid, inlined!(|_, [sum, a, b]| sum + a * b)))
+            vectorise!(isa, |simd| map(simd, grid, formula!(|_, [sum, a, b]| sum + a * b)))
         }
         Pointwise::Lerp => vectorise!(isa, |simd| {
-            map(simd, grid, inlined!(|_, [start, end, weight]| binary::lerp(start, end, weight)))
+            map(simd, grid, formula!(|_, [start, end, weight]| binary::lerp(start, end, weight)))
         }),
         Pointwise::Copy | Pointwise::Band { .. } => unreachable!("these keep their type"),
     });
@@ -114,7 +124,7 @@ fn scale_by_mask<T: Float>(isa: Isa, grid: &Grid<T>, mask: &Mask, [set, clear]: 
     vectorise!(isa, |simd| map(
         simd,
         grid,
-        inlined!(move |at, [x]| {
+        formula!(move |at, [x]| {
             let cleared = if clear == 0.0 { x.constant(0.0) } else { x.times(clear) };
             x.times(set).blend(bits.from(at), cleared)
         })
@@ -181,12 +191,14 @@ fn signs<T: Float, S: Simd>(simd: S, x: &[T], words: &mut [u32]) {
 
 /// Stores `value(position, inputs)` for each pair of vectors of the grid.
 ///
-/// Unlike [`steps`] it has one copy of its body, for this is compiled about a thousand times.
-#[inline(always)]
+/// Unlike [`steps`] it has one copy of its body, for this is compiled about a thousand times. An
+/// unoptimised build shares one loop among the formulas.
+#[cfg_attr(not(unoptimised), inline(always))]
 fn map<T: Float, S: Simd, const N: usize>(
     simd: S,
     grid: &Grid<T>,
-    value: impl Fn(usize, [Pair<T, S>; N]) -> Pair<T, S>,
+    #[cfg(not(unoptimised))] value: impl Fn(usize, [Pair<T, S>; N]) -> Pair<T, S>,
+    #[cfg(unoptimised)] value: &dyn Fn(usize, [Pair<T, S>; N]) -> Pair<T, S>,
 ) {
     let Grid { first: Run { mut start, len, mut inputs, mut out }, mut rows, row_steps, masks } =
         *grid;
@@ -231,7 +243,7 @@ impl<T: Float> unary::Visitor for Gate<'_, T> {
 
     fn visit<F: unary::Formula>(self, formula: F) {
         if const { matches!(F::READS, Reads::Gate) } {
-            vectorise!(self.0, |simd| map(simd, self.1, inlined!(move |_, [x]| formula.slope(x))));
+            vectorise!(self.0, |simd| map(simd, self.1, formula!(move |_, [x]| formula.slope(x))));
         }
     }
 }
@@ -243,7 +255,7 @@ impl<T: Float> unary::Visitor for Value<'_, T> {
     type Output = ();
 
     fn visit<F: unary::Formula>(self, formula: F) {
-        vectorise!(self.0, |simd| map(simd, self.1, inlined!(move |_, [x]| formula.value(x))));
+        vectorise!(self.0, |simd| map(simd, self.1, formula!(move |_, [x]| formula.value(x))));
     }
 }
 
@@ -252,7 +264,7 @@ impl<T: Float> unary::Visitor for Gradient<'_, T> {
 
     fn visit<F: unary::Formula>(self, formula: F) {
         vectorise!(self.0, |simd| {
-            map(simd, self.1, inlined!(move |_, [g, read]| g * formula.slope(read)))
+            map(simd, self.1, formula!(move |_, [g, read]| g * formula.slope(read)))
         });
     }
 }
@@ -264,7 +276,7 @@ impl<T: Float> binary::Visitor for Value<'_, T> {
         vectorise!(self.0, |simd| map(
             simd,
             self.1,
-            inlined!(move |_, [a, b]| formula.value(a, b))
+            formula!(move |_, [a, b]| formula.value(a, b))
         ));
     }
 }
@@ -275,7 +287,7 @@ impl<T: Float> binary::Visitor for Gradient<'_, T> {
     fn visit<F: binary::Formula>(self, formula: F) {
         let Self(isa, grid, side) = self;
         vectorise!(isa, |simd| {
-            map(simd, grid, inlined!(move |_, [g, a, b]| formula.chain(side, g, a, b)))
+            map(simd, grid, formula!(move |_, [g, a, b]| formula.chain(side, g, a, b)))
         });
     }
 }

@@ -79,13 +79,22 @@ struct Operands<'a, T> {
 /// # Safety
 /// Each pointer must be valid for as many elements as `x` has.
 unsafe fn evaluate<T: Float>(isa: Isa, term: Term, operands: Operands<T>) {
+    macro_rules! with_loop {
+        ($term:expr) => {
+            // SAFETY: the caller's promise.
+            vectorise!(isa, |simd| unsafe {
+                operands.map(simd, inlined!(move |x, y| $term.value(x, y)))
+            })
+        };
+    }
+    // Only the optimiser drops the other variants' code from each loop below.
+    if cfg!(unoptimised) {
+        return with_loop!(term);
+    }
     // Naming each variant again gives it a loop of its own.
     macro_rules! each {
         ($($Name:ident $(($p:ident))?),*) => { match term {$(
-            // SAFETY: the caller's promise.
-            Term::$Name $(($p))? => vectorise!(isa, |simd| unsafe {
-                operands.map(simd, inlined!(move |x, y| Term::$Name $(($p))?.value(x, y)))
-            }),
+            Term::$Name $(($p))? => with_loop!(Term::$Name $(($p))?),
         )*}};
     }
     each!(

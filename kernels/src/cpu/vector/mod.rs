@@ -43,19 +43,19 @@ impl<T: Float, S: Simd> Vector<T, S> {
     pub const LOADS_BF16: bool =
         cfg!(target_arch = "x86_64") && size_of::<T>() == 4 && Self::BYTES > 16;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn splat(simd: S, value: T) -> Self {
         Self(SimdBase::splat(simd, value))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn zero(simd: S) -> Self {
         Self::splat(simd, T::ZERO)
     }
 
     /// # Safety
     /// `LANES` elements must be readable.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub unsafe fn load(simd: S, from: *const T) -> Self {
         // SAFETY: the caller's promise.
         unsafe {
@@ -67,7 +67,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
 
     /// # Safety
     /// `LANES` elements must be writable.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub unsafe fn store(self, to: *mut T) {
         // SAFETY: the caller's promise.
         unsafe {
@@ -80,7 +80,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
     ///
     /// # Safety
     /// `lanes <= LANES` elements must be readable.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub unsafe fn load_first(simd: S, from: *const T, lanes: usize) -> Self {
         // SAFETY: masked loads touch only the chosen lanes. The width tells the instruction set,
         // and `simd` proves that the CPU has it.
@@ -107,7 +107,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
 
     /// # Safety
     /// `lanes <= LANES` elements must be writable.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub unsafe fn store_first(self, to: *mut T, lanes: usize) {
         let elements = self.0.as_slice().as_ptr();
         // SAFETY: as in `load_first`.
@@ -133,7 +133,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
     ///
     /// # Safety
     /// These vectors must [load them](Self::LOADS_BF16), and `lanes` of them must be readable.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub unsafe fn load_bf16(simd: S, from: *const bf16, lanes: usize) -> Self {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: as in `load_first`.
@@ -162,7 +162,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
     ///
     /// # Safety
     /// As for [`Self::store_first`].
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub unsafe fn store_as_many(self, to: *mut T, lanes: usize) {
         // SAFETY: the caller's promise; the pieces add up to `lanes`.
         unsafe {
@@ -182,7 +182,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
     ///
     /// # Safety
     /// `len` elements must be readable.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub unsafe fn load_up_to(simd: S, from: *const T, len: usize) -> Self {
         // SAFETY: the caller's promise.
         unsafe {
@@ -200,7 +200,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
     ///
     /// # Safety
     /// `len` elements must be writable.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub unsafe fn store_up_to(self, to: *mut T, len: usize) {
         // SAFETY: the caller's promise.
         unsafe {
@@ -228,7 +228,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
     }
 
     /// [`Self::load_first`] of `from[at..at + lanes]`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn read(simd: S, from: &[T], at: usize, lanes: usize) -> Self {
         let lanes = lanes.min(Self::LANES);
         // SAFETY: the slice has `lanes` elements.
@@ -236,7 +236,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
     }
 
     /// [`Self::store_first`] to `to[at..at + lanes]`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn write(self, to: &mut [T], at: usize, lanes: usize) {
         let lanes = lanes.min(Self::LANES);
         // SAFETY: the slice has `lanes` elements.
@@ -244,54 +244,54 @@ impl<T: Float, S: Simd> Vector<T, S> {
     }
 
     /// `self` where a bit of `bits` is set, else `other`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn blend(self, bits: u64, other: Self) -> Self {
         Self::select(SimdMask::from_bitmask(self.simd(), bits), self, other)
     }
 
     /// `self` in the first `lanes` lanes, then `other`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn pad(self, lanes: usize, other: Self) -> Self {
         self.blend((1 << lanes) - 1, other)
     }
 
     /// The lanes of both in turn.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn interleave(self, other: Self) -> [Self; 2] {
         let (low, high) = self.0.interleave(other.0);
         [Self(low), Self(high)]
     }
 
     /// A bit for each lane that is above zero.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn positive_bits(self) -> u64 {
         self.constant(0.0).less(self).to_bitmask()
     }
 
     /// The larger of each pair, in one instruction; either if one is NaN.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn quick_max(self, other: Self) -> Self {
         Self(self.0.max(other.0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn sum(self) -> T {
         self.0.reduce_sum()
     }
 
     /// The largest lane; NaN if any is.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn largest(self) -> T {
         if self.0.is_nan().any_true() { T::from_f64(f64::NAN) } else { self.0.reduce_max() }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn simd(self) -> S {
         fearless_simd::ExtractToken::token(&self.0)
     }
 
     #[cfg(target_arch = "x86_64")]
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn word_bits(lanes: usize) -> u16 {
         ((1u32 << (lanes * size_of::<T>() / 4)) - 1) as u16
     }
@@ -299,7 +299,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
     /// # Safety
     /// The CPU must have AVX2.
     #[cfg(target_arch = "x86_64")]
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     unsafe fn word_signs(lanes: usize) -> x86::__m256i {
         // SAFETY: the caller's promise.
         unsafe {
@@ -330,7 +330,7 @@ pub(crate) use steps;
 pub(crate) const LINE: usize = 64;
 
 /// Asks for the cache line at `address`, which need not be valid.
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 pub(crate) fn prefetch<T>(address: *const T) {
     // SAFETY: a prefetch never faults.
     #[cfg(target_arch = "x86_64")]

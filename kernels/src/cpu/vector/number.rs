@@ -15,7 +15,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
     const SMALLEST: f64 = if Self::DOUBLE { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE as f64 };
 
     /// Times `2^60` where subnormal, so that the fields mean what they do in a normal number.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn lifted(self) -> Self {
         self.if_below(Self::SMALLEST, self.times((1u64 << 60) as f64), self)
     }
@@ -45,7 +45,7 @@ macro_rules! operators {
         impl<T: Float, S: Simd> $Trait for Vector<T, S> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(not(unoptimised), inline(always))]
             fn $method(self, other: Self) -> Self {
                 Self(self.0.$method(other.0))
             }
@@ -57,7 +57,7 @@ operators!(Add add, Sub sub, Mul mul, Div div);
 impl<T: Float, S: Simd> Neg for Vector<T, S> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn neg(self) -> Self {
         Self(-self.0)
     }
@@ -66,42 +66,42 @@ impl<T: Float, S: Simd> Neg for Vector<T, S> {
 impl<T: Float, S: Simd> Arithmetic for Vector<T, S> {
     type Mask = <T::Native<S> as SimdBase<S>>::Mask;
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn constant(self, value: f64) -> Self {
         Self::splat(self.simd(), T::from_f64(value))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn less(self, other: Self) -> Self::Mask {
         self.0.simd_lt(other.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn equal(self, other: Self) -> Self::Mask {
         self.0.simd_eq(other.0)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self {
         Self(mask.select(yes.0, no.0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn sqrt(self) -> Self {
         Self(self.0.sqrt())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn abs(self) -> Self {
         Self(self.0.abs())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn copysign(self, sign: Self) -> Self {
         Self(self.0.copysign(sign.0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn round(self) -> Self {
         Self(self.0.round_ties_even())
     }
@@ -110,25 +110,25 @@ impl<T: Float, S: Simd> Arithmetic for Vector<T, S> {
     // at a tie, or if either is NaN.
 
     #[cfg(target_arch = "x86_64")]
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn maximum(self, other: Self) -> Self {
         Self::select(other.equal(other), Self(other.0.max(self.0)), other)
     }
 
     #[cfg(target_arch = "x86_64")]
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn minimum(self, other: Self) -> Self {
         Self::select(other.equal(other), Self(other.0.min(self.0)), other)
     }
 
     #[cfg(target_arch = "x86_64")]
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn clamp_min(self, low: f64) -> Self {
         Self(self.constant(low).0.max(self.0))
     }
 
     #[cfg(target_arch = "x86_64")]
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn clamp_max(self, high: f64) -> Self {
         Self(self.constant(high).0.min(self.0))
     }
@@ -138,18 +138,18 @@ impl<T: Float, S: Simd> Machine for Vector<T, S> {
     const DOUBLE: bool = size_of::<T>() == 8;
     const FUSED: bool = Self::BYTES > 16 || cfg!(target_arch = "aarch64");
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
         Self(self.0.mul_add(factor.0, addend.0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn power_of_two(self) -> Self {
         let biased = self.plus(Self::EXPONENT_SHIFT).0.to_bits();
         Self(SimdFloat::from_bits(biased << Self::MANTISSA_BITS))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn times_power_of_two(self, exponent: Self) -> Self {
         by_avx512!(_mm512_scalef_ps, _mm512_scalef_pd, self, exponent);
         // Two factors let the result overflow and go subnormal by ordinary multiplication.
@@ -158,7 +158,7 @@ impl<T: Float, S: Simd> Machine for Vector<T, S> {
         self * half.power_of_two() * (exponent - half).power_of_two()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn exponent(self) -> Self {
         by_avx512!(_mm512_getexp_ps, _mm512_getexp_pd, self);
         let bits = self.lifted().0.to_bits();
@@ -168,7 +168,7 @@ impl<T: Float, S: Simd> Machine for Vector<T, S> {
         shifted - self.if_below(Self::SMALLEST, self.constant(shifts[0]), self.constant(shifts[1]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn mantissa(self) -> Self {
         by_avx512!(_mm512_getmant_ps::<0, 0>, _mm512_getmant_pd::<0, 0>, self);
         let bits = self.lifted().0.to_bits();
@@ -176,17 +176,17 @@ impl<T: Float, S: Simd> Machine for Vector<T, S> {
         Self(SimdFloat::from_bits((bits & !exponent_field) | self.constant(1.0).0.to_bits()))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn floor(self) -> Self {
         Self(self.0.floor())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn trunc(self) -> Self {
         Self(self.0.trunc())
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn any(mask: Self::Mask) -> bool {
         mask.any_true()
     }

@@ -29,7 +29,7 @@ impl<T: Float, S: Simd> Pair<T, S> {
     const HALF: usize = Vector::<T, S>::LANES;
     pub const LANES: usize = if Self::IS_DOUBLED { 2 * Self::HALF } else { Self::HALF };
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn zero(simd: S) -> Self {
         Self([Vector::zero(simd); 2])
     }
@@ -38,7 +38,7 @@ impl<T: Float, S: Simd> Pair<T, S> {
     ///
     /// # Safety
     /// The vectors must be readable.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub unsafe fn load(simd: S, from: *const T, mask: usize) -> Self {
         // SAFETY: the caller's promise.
         Self(both!(|half| unsafe { Vector::load(simd, from.add((half * Self::HALF) & mask)) }))
@@ -48,7 +48,7 @@ impl<T: Float, S: Simd> Pair<T, S> {
     ///
     /// # Safety
     /// Those elements must be readable.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub unsafe fn load_up_to(simd: S, from: *const T, mask: usize, len: usize) -> Self {
         // SAFETY: the caller's promise.
         unsafe {
@@ -65,7 +65,7 @@ impl<T: Float, S: Simd> Pair<T, S> {
 
     /// # Safety
     /// `len` elements must be writable.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub unsafe fn store_up_to(self, to: *mut T, len: usize) {
         // SAFETY: the caller's promise.
         unsafe {
@@ -77,7 +77,7 @@ impl<T: Float, S: Simd> Pair<T, S> {
     }
 
     /// `self` where a bit of `bits` is set, else `other`.
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     pub fn blend(self, bits: u64, other: Self) -> Self {
         Self(both!(|half| self.0[half].blend(bits >> (half * Self::HALF), other.0[half])))
     }
@@ -86,7 +86,7 @@ impl<T: Float, S: Simd> Pair<T, S> {
 /// Methods that apply to each half of their operands, and take any plain numbers after a `;`.
 macro_rules! by_halves {
     ($($method:ident($($operand:ident),* $(; $number:ident)?))*) => {$(
-        #[inline(always)]
+        #[cfg_attr(not(unoptimised), inline(always))]
         fn $method(self $(, $operand: Self)* $(, $number: f64)?) -> Self {
             Self(both!(|half| self.0[half].$method($($operand.0[half]),* $($number)?)))
         }
@@ -110,22 +110,22 @@ impl<T: Float, S: Simd> Arithmetic for Pair<T, S> {
     by_halves!(sqrt() abs() copysign(sign) round());
     by_halves!(maximum(other) minimum(other) clamp_min(; low) clamp_max(; high));
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn constant(self, value: f64) -> Self {
         Self([self.0[0].constant(value); 2])
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn less(self, other: Self) -> Self::Mask {
         both!(|half| self.0[half].less(other.0[half]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn equal(self, other: Self) -> Self::Mask {
         both!(|half| self.0[half].equal(other.0[half]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self {
         Self(both!(|half| Vector::select(mask[half], yes.0[half], no.0[half])))
     }
@@ -138,12 +138,12 @@ impl<T: Float, S: Simd> Machine for Pair<T, S> {
     by_halves!(mul_add(factor, addend) power_of_two() times_power_of_two(exponent));
     by_halves!(exponent() mantissa() floor() trunc());
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn any(mask: Self::Mask) -> bool {
         both!(|half| Vector::<T, S>::any(mask[half])) != [false; 2]
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn lane_by_lane([a, b]: [Self; 2], function: fn([f64; 2]) -> [f64; 2]) -> [Self; 2] {
         let [first, second] = both!(|half| Vector::lane_by_lane([a.0[half], b.0[half]], function));
         [Self([first[0], second[0]]), Self([first[1], second[1]])]
