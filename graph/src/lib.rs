@@ -31,6 +31,7 @@ pub mod links;
 mod matrix;
 mod network;
 mod numbers;
+mod parallel;
 pub mod sampling;
 #[cfg(feature = "formats")]
 mod store;

@@ -3,9 +3,7 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
-use rayon::prelude::*;
-
-use crate::Graph;
+use crate::{Graph, parallel};
 
 /// Less work than this does not repay waking a thread.
 pub(super) const PARALLEL_WORK: usize = 1 << 17;
@@ -23,15 +21,21 @@ pub(super) fn map_blocks_mut<T: Send, R: Send>(
     work: usize,
     visit: impl Fn(Range<u32>, &mut [T]) -> R + Sync,
 ) -> Vec<R> {
+    visit_blocks(values, work, &visit)
+}
+
+type Visit<'a, T, R> = dyn Fn(Range<u32>, &mut [T]) -> R + Sync + 'a;
+
+/// Compiled once for all the closures of a signature.
+fn visit_blocks<T: Send, R: Send>(values: &mut [T], work: usize, visit: &Visit<T, R>) -> Vec<R> {
     if work < PARALLEL_WORK {
         return vec![visit(0..values.len() as u32, values)];
     }
     let length = values.len().div_ceil(work / BLOCK_WORK).max(1);
-    let visit = |(index, block): (usize, &mut [T])| {
+    parallel::map(values.chunks_mut(length).enumerate().collect(), &|(index, block)| {
         let first = (index * length) as u32;
         visit(first..first + block.len() as u32, block)
-    };
-    values.par_chunks_mut(length).enumerate().with_max_len(4).map(visit).collect()
+    })
 }
 
 /// The result of `visit` on each block of a graph's nodes, in order.

@@ -2,11 +2,10 @@
 
 use backedge_autograd::Rng;
 use rand::Rng as _;
-use rayon::prelude::*;
 
 use super::{check_probability, check_size};
 use crate::error::ensure;
-use crate::{Graph, Result};
+use crate::{Graph, Result, parallel};
 
 /// The edges that are drawn from one random stream.
 const TASK_EDGES: usize = 1 << 14;
@@ -26,14 +25,13 @@ pub fn rmat(scale: u32, edges: usize, quarters: [f64; 3], rng: &mut Rng) -> Resu
     let bounds = [a, a + b, total].map(|share| (share * 32f64.exp2()).round() as u64);
 
     let (mut sources, mut destinations) = (vec![0; edges], vec![0; edges]);
-    let streams = Vec::from_iter((0..edges.div_ceil(TASK_EDGES)).map(|_| rng.split()));
-    (sources.par_chunks_mut(TASK_EDGES), destinations.par_chunks_mut(TASK_EDGES), streams)
-        .into_par_iter()
-        .for_each(|(sources, destinations, mut rng)| {
-            for (source, destination) in sources.iter_mut().zip(destinations) {
-                (*source, *destination) = descend(scale, bounds, &mut rng);
-            }
-        });
+    let parts = sources.chunks_mut(TASK_EDGES).zip(destinations.chunks_mut(TASK_EDGES));
+    let tasks = parts.map(|part| (part, rng.split())).collect();
+    parallel::map(tasks, &|((sources, destinations), mut rng)| {
+        for (source, destination) in sources.iter_mut().zip(destinations) {
+            (*source, *destination) = descend(scale, bounds, &mut rng);
+        }
+    });
     Graph::from_coo(1usize << scale, &sources, &destinations)
 }
 

@@ -8,9 +8,8 @@ use std::{array, mem};
 use backedge_autograd::DType;
 use backedge_autograd::kernels::Array;
 use backedge_autograd::sparse::Csr;
-use rayon::prelude::*;
 
-use crate::Result;
+use crate::{Result, parallel};
 
 /// About as many entries as a core can sort within its cache.
 const BUCKET_ENTRIES: usize = 1 << 15;
@@ -204,13 +203,10 @@ fn bits_for(count: usize) -> u32 {
 fn map<T: Send, S: Default, U: Send>(
     is_parallel: bool,
     items: Vec<T>,
-    task: impl Fn(&mut S, T) -> U + Send + Sync,
+    task: impl Fn(&mut S, T) -> U + Sync,
 ) -> Vec<U> {
-    if is_parallel {
-        // Short enough to balance the load, and long enough to be worth fresh working space.
-        let most = items.len().div_ceil(16 * rayon::current_num_threads());
-        return items.into_par_iter().with_max_len(most).map_init(S::default, task).collect();
-    }
-    let mut scratch = S::default();
-    items.into_iter().map(|item| task(&mut scratch, item)).collect()
+    // Short enough to balance the load, and long enough to be worth fresh working space.
+    let runs = if is_parallel { 16 * rayon::current_num_threads() } else { 1 };
+    let most = items.len().div_ceil(runs);
+    parallel::map_in_runs(items, most, &task)
 }

@@ -4,12 +4,11 @@ use backedge_autograd::Rng;
 use foldhash::HashSet;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use rayon::prelude::*;
 
 use super::cells::Cells;
 use super::{LinkSpace, Pairs};
-use crate::Result;
 use crate::error::{ensure, refuse};
+use crate::{Result, parallel};
 
 /// Draws are made in blocks of this many, each from its own stream.
 const BLOCK: usize = 1 << 14;
@@ -130,12 +129,11 @@ fn fill_in_blocks(
     fill: impl Fn(&mut [u32], &mut [u32], &mut Xoshiro256PlusPlus) -> Result<()> + Sync,
 ) -> Result<Pairs> {
     let mut destinations = vec![0; sources.len()];
-    let streams: Vec<_> = sources.chunks(BLOCK).map(|_| fast(rng)).collect();
-    let results: Vec<_> =
-        (sources.par_chunks_mut(BLOCK), destinations.par_chunks_mut(BLOCK), streams)
-            .into_par_iter()
-            .map(|(sources, destinations, mut rng)| fill(sources, destinations, &mut rng))
-            .collect();
+    let blocks = sources.chunks_mut(BLOCK).zip(destinations.chunks_mut(BLOCK));
+    let tasks = blocks.map(|block| (block, fast(rng))).collect();
+    let results = parallel::map(tasks, &|((sources, destinations), mut rng)| {
+        fill(sources, destinations, &mut rng)
+    });
     results.into_iter().collect::<Result<()>>()?;
     Ok(Pairs { sources, destinations })
 }

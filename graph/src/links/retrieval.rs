@@ -5,10 +5,9 @@ use std::collections::BinaryHeap;
 
 use backedge_autograd::kernels::{Array, gather, matmul};
 use backedge_autograd::{DType, Device, Tensor};
-use rayon::prelude::*;
 
-use crate::Result;
 use crate::error::{ensure, refuse};
+use crate::{Result, parallel};
 
 /// The most queries and items in a tile of scores, which stays in a core's cache.
 const TILE: [usize; 2] = [96, 1024];
@@ -104,7 +103,7 @@ fn search<'a>(
         Ok(lists.into_iter().map(Best::finish).collect())
     };
     let tile_rows: Vec<Result<Vec<_>>> =
-        (0..count).into_par_iter().step_by(TILE[0]).map(search_tile_row).collect();
+        parallel::map((0..count).step_by(TILE[0]).collect(), &search_tile_row);
     Ok(tile_rows.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
