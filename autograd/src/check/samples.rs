@@ -36,6 +36,16 @@ impl Samples {
         inputs: [Tensor; N],
         function: impl Fn([Tensor; N]) -> Tensor + 'static,
     ) {
+        self.add_boxed(name.into(), inputs, Box::new(function));
+    }
+
+    /// Compiled once for each `N`, and not for each of hundreds of closures.
+    fn add_boxed<const N: usize>(
+        &mut self,
+        name: String,
+        inputs: [Tensor; N],
+        function: Box<dyn Fn([Tensor; N]) -> Tensor>,
+    ) {
         self.add_many(name, inputs.into(), move |inputs| {
             function(std::array::from_fn(|i| inputs[i].clone()))
         });

@@ -13,6 +13,7 @@
 //! A function made of other ops needs no declaration. Derivative rules are written in tensor ops,
 //! so they can be differentiated in turn.
 
+mod any;
 mod bilinear;
 mod custom;
 mod fused;

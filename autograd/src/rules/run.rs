@@ -7,6 +7,7 @@ use std::sync::Arc;
 use backedge_kernels::Array;
 use smallvec::SmallVec;
 
+use super::any::AnyOp;
 use super::{Inputs, Op};
 use crate::dag::{Edges, Input, Node, Record};
 use crate::inspect::Pass;
@@ -17,12 +18,16 @@ use crate::{Tensor, is_recording};
 #[track_caller]
 #[inline(always)]
 pub fn apply(op: impl Op + Clone, inputs: impl IntoIterator<Item = Tensor>) -> Tensor {
-    if is_observed() { run_observed(op, inputs.into_iter().collect()) } else { run(op, inputs) }
+    if is_observed() {
+        run_observed(AnyOp::new(op), inputs.into_iter().collect())
+    } else {
+        run(op, inputs)
+    }
 }
 
 #[cold]
 #[track_caller]
-fn run_observed(op: impl Op + Clone, inputs: Vec<Tensor>) -> Tensor {
+fn run_observed(op: AnyOp, inputs: Vec<Tensor>) -> Tensor {
     let inputs = Vec::from_iter(inputs.into_iter().map(Tensor::into_dense));
     let unused = op.clone();
     let replay = Rc::new(move |inputs: &[Tensor]| run_any(unused.clone(), inputs.to_vec()));
@@ -33,7 +38,7 @@ fn run_observed(op: impl Op + Clone, inputs: Vec<Tensor>) -> Tensor {
 
 #[inline(never)]
 #[track_caller]
-fn run_any(op: impl Op, inputs: Vec<Tensor>) -> Tensor {
+fn run_any(op: AnyOp, inputs: Vec<Tensor>) -> Tensor {
     run(op, inputs)
 }
 

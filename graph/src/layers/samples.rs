@@ -192,6 +192,24 @@ fn add_one<M: Module + Clone + 'static>(
     edge_width: Option<usize>,
     forward: fn(&M, Inputs, &Graph, &mut Mode) -> Tensor,
 ) {
+    let (inputs, arrange) = draw(samples, setting, edge_width);
+    add_layer(
+        samples,
+        format!("{name}, {setting:?}"),
+        layer,
+        inputs,
+        move |layer, inputs, mode| arrange(inputs, &mut |x, graph| forward(layer, x, graph, mode)),
+    );
+}
+
+type Forward<'a> = dyn FnMut(Inputs, &Graph) -> Tensor + 'a;
+
+/// A sample's inputs, and a function that calls a layer with them as the setting says.
+fn draw(
+    samples: &mut Samples,
+    setting: Setting,
+    edge_width: Option<usize>,
+) -> (Vec<Tensor>, impl Fn(&[Tensor], &mut Forward) -> Tensor + use<>) {
     let mut inputs = vec![samples.values(if setting == Sparse { &[8] } else { &[5, WIDTH] })];
     inputs.extend(match setting {
         Weighted | WeightedBlock => Some(samples.within(&[8], 0.5..2.0)),
@@ -200,28 +218,23 @@ fn add_one<M: Module + Clone + 'static>(
     });
     inputs.extend(edge_width.map(|width| samples.values(&[8, width])));
     let whole = if setting == Bipartite { graph((5, 4)) } else { graph(5) };
-    add_layer(
-        samples,
-        format!("{name}, {setting:?}"),
-        layer,
-        inputs,
-        move |layer, inputs, mode| {
-            let (mut x, mut graph) = (inputs[0].clone(), whole.clone());
-            let mut edges = edge_width.and(inputs.last().cloned());
-            if setting == Sparse {
-                let (rows, columns) = ([0, 0, 1, 2, 2, 3, 4, 4], [0, 2, 1, 0, 1, 2, 0, 1]);
-                x = Tensor::sparse_coo([5, WIDTH], &rows, &columns, &x).expect(VALID);
-            }
-            if matches!(setting, Weighted | WeightedBlock) {
-                graph = graph.with_weights(&inputs[1]).expect(VALID);
-            }
-            if matches!(setting, Block | WeightedBlock) {
-                let (block, nodes) = graph.block(&[2, 0]).expect(VALID);
-                edges = edges.zip(block.parent_edges()).map(|(edges, own)| edges.rows(own));
-                (x, graph) = (x.rows(&nodes.into()), block);
-            }
-            let x = if setting == Bipartite { Inputs::from((&x, &inputs[1])) } else { (&x).into() };
-            forward(layer, x.with_edges(edges.as_ref()), &graph, mode)
-        },
-    );
+    let arrange = move |inputs: &[Tensor], forward: &mut Forward| {
+        let (mut x, mut graph) = (inputs[0].clone(), whole.clone());
+        let mut edges = edge_width.and(inputs.last().cloned());
+        if setting == Sparse {
+            let (rows, columns) = ([0, 0, 1, 2, 2, 3, 4, 4], [0, 2, 1, 0, 1, 2, 0, 1]);
+            x = Tensor::sparse_coo([5, WIDTH], &rows, &columns, &x).expect(VALID);
+        }
+        if matches!(setting, Weighted | WeightedBlock) {
+            graph = graph.with_weights(&inputs[1]).expect(VALID);
+        }
+        if matches!(setting, Block | WeightedBlock) {
+            let (block, nodes) = graph.block(&[2, 0]).expect(VALID);
+            edges = edges.zip(block.parent_edges()).map(|(edges, own)| edges.rows(own));
+            (x, graph) = (x.rows(&nodes.into()), block);
+        }
+        let x = if setting == Bipartite { Inputs::from((&x, &inputs[1])) } else { (&x).into() };
+        forward(x.with_edges(edges.as_ref()), &graph)
+    };
+    (inputs, arrange)
 }

@@ -49,7 +49,7 @@ impl CheckModule for Checker {
     ) -> Report {
         let mut names = Vec::from_iter((0..inputs.len()).map(|place| self.name(place)));
         let mut arguments = inputs.to_vec();
-        for_each_parameter(module, |key, parameter| {
+        for_each_parameter(module, &mut |key, parameter| {
             names.push(key.to_owned());
             arguments.push(parameter.clone());
         });
@@ -87,16 +87,18 @@ impl<M: Module> Drop for Borrowed<'_, M> {
 }
 
 /// Tied parameters come once, and stay tied.
-fn for_each_parameter(module: &mut impl Module, change: impl FnMut(&str, &mut Tensor)) {
+fn for_each_parameter(module: &mut dyn Module, change: &mut dyn FnMut(&str, &mut Tensor)) {
     for_each_distinct(
         module.tensors_mut().into_iter().filter(|(_, tensor)| tensor.is_tracked()).collect(),
         change,
     );
 }
 
-fn set_parameters(module: &mut impl Module, parameters: &[Tensor]) {
+fn set_parameters(module: &mut dyn Module, parameters: &[Tensor]) {
     let mut parameters = parameters.iter();
-    for_each_parameter(module, |_, slot| *slot = parameters.next().expect("one for each").clone());
+    for_each_parameter(module, &mut |_, slot| {
+        *slot = parameters.next().expect("one for each").clone()
+    });
 }
 
 fn training() -> Mode {

@@ -1,7 +1,7 @@
 //! Layers and losses as samples for the [harness](backedge_autograd::check).
 
-use backedge_autograd::Tensor;
 use backedge_autograd::check::Samples;
+use backedge_autograd::{Device, Tensor};
 
 use super::{for_each_parameter, set_parameters, training};
 use crate::{
@@ -19,17 +19,25 @@ pub fn add_layer<M: Module + Clone + 'static>(
     forward: impl Fn(&M, &[Tensor], &mut Mode) -> Tensor + 'static,
 ) {
     let count = inputs.len();
-    for_each_parameter(&mut layer, |_, parameter| {
-        inputs.push(samples.within(parameter.shape(), -1.0..1.0))
-    });
+    draw_parameters(samples, &mut layer, &mut inputs);
     samples.add_many(name, inputs, move |arguments| {
         let mut layer = layer.clone();
-        for (_, state) in layer.tensors_mut().into_iter().filter(|(_, x)| !x.is_tracked()) {
-            *state = state.to(arguments[0].device());
-        }
+        move_state(&mut layer, arguments[0].device());
         set_parameters(&mut layer, &arguments[count..]);
         forward(&layer, &arguments[..count], &mut training())
     });
+}
+
+fn draw_parameters(samples: &mut Samples, layer: &mut dyn Module, drawn: &mut Vec<Tensor>) {
+    for_each_parameter(layer, &mut |_, parameter| {
+        drawn.push(samples.within(parameter.shape(), -1.0..1.0))
+    });
+}
+
+fn move_state(layer: &mut dyn Module, device: Device) {
+    for (_, state) in layer.tensors_mut().into_iter().filter(|(_, x)| !x.is_tracked()) {
+        *state = state.to(device);
+    }
 }
 
 /// Adds the samples of this crate's layers.

@@ -67,42 +67,24 @@ pub trait Module {
 
     /// The parameters. A tied one appears under each of its keys.
     fn parameters(&self) -> Named<&Tensor> {
-        self.tensors().into_iter().filter(|(_, tensor)| tensor.is_tracked()).collect()
+        tracked(self.tensors())
     }
 
     /// The keys of the parameters that the loss did not depend on.
     fn without_gradient(&self, gradients: &Gradients) -> Vec<String> {
-        let unused = |(key, parameter)| gradients.stored(parameter).is_none().then_some(key);
-        self.parameters().into_iter().filter_map(unused).collect()
+        without_gradient(self.parameters(), gradients)
     }
 
     /// Stops training the parameters that `name` [names](crate::Group::new), and whatever is tied
     /// to them. They become state, so no gradient is computed for them.
     #[track_caller]
     fn freeze(&mut self, name: &str) -> Frozen {
-        let tensors = self.tensors_mut();
-        let named = Vec::from_iter(tensors.iter().filter(|(key, _)| is_named_by(key, name)));
-        assert!(!named.is_empty(), "freeze: no key has `{name}`");
-        let ids = BTreeSet::from_iter(named.iter().filter_map(|(_, tensor)| tensor.id()));
-        let mut frozen = BTreeMap::new();
-        for (key, tensor) in tensors {
-            if let Some(id) = tensor.id().filter(|id| ids.contains(id)) {
-                *tensor = tensor.detach();
-                frozen.insert(key, id);
-            }
-        }
-        Frozen(frozen)
+        freeze(self.tensors_mut(), name)
     }
 
     /// Undoes [`Self::freeze`]. To an optimiser, these are new parameters.
     fn unfreeze(&mut self, frozen: Frozen) {
-        let mut thawed = BTreeMap::new();
-        for (key, tensor) in self.tensors_mut() {
-            if let Some(id) = frozen.0.get(&key) {
-                let values = thawed.entry(id).or_insert_with(|| tensor.values().requires_grad());
-                *tensor = enable_grad(|| tensor.with_values(values.clone()));
-            }
-        }
+        unfreeze(self.tensors_mut(), &frozen);
     }
 
     /// The module with its floating-point tensors converted. Its parameters get new ids.
@@ -115,7 +97,7 @@ pub trait Module {
         Self: Sized,
     {
         assert!(dtype.is_float(), "to_dtype: a module cannot be {dtype}");
-        convert(&mut self, |key, values| {
+        convert(self.tensors_mut(), &|key, values| {
             let is_running =
                 key.rsplit('.').next().is_some_and(|name| name.starts_with("running_"));
             match (values.dtype().is_float(), is_running) {
@@ -130,22 +112,14 @@ pub trait Module {
     /// A snapshot of every tensor, which later training does not change: PyTorch's `state_dict`. Of
     /// a sparse matrix it holds the values.
     fn weights(&self) -> Weights {
-        // A copy, so that the parameters can go on being updated where they are.
-        let snapshot = |(key, tensor): (_, &Tensor)| {
-            let values = tensor.values().to_array();
-            (key, laid_out_like(&values, &values, values.dtype()).into())
-        };
-        Weights {
-            tensors: self.tensors().into_iter().map(snapshot).collect(),
-            ..Default::default()
-        }
+        snapshot(self.tensors())
     }
 
     /// Takes every tensor's values from `weights`, converting between floating-point types. If a
     /// key is missing, unexpected or misshapen, nothing changes.
     fn set_weights(&mut self, weights: &Weights) -> Result<(), WeightsError> {
         weights.check_fit(&self.tensors())?;
-        for_each_distinct(self.tensors_mut(), |key, tensor| {
+        for_each_distinct(self.tensors_mut(), &mut |key, tensor| {
             tensor.update(|old| laid_out_like(&old, &weights.tensors[key].to_array(), old.dtype()));
         });
         Ok(())
@@ -178,16 +152,62 @@ pub trait ToDevice: Module + Sized {
     /// The module with all its tensors on `device`. If that moves them, its parameters get new ids.
     fn to(mut self, device: Device) -> Self {
         if self.tensors().iter().any(|(_, tensor)| tensor.device() != device) {
-            convert(&mut self, |_, values| values.to(device));
+            convert(self.tensors_mut(), &|_, values| values.to(device));
         }
         self
     }
 }
 
+// The provided methods hand their work to these functions, which are not compiled again for each
+// type of module.
+
+fn tracked(tensors: Named<&Tensor>) -> Named<&Tensor> {
+    tensors.into_iter().filter(|(_, tensor)| tensor.is_tracked()).collect()
+}
+
+fn without_gradient(parameters: Named<&Tensor>, gradients: &Gradients) -> Vec<String> {
+    let unused = |(key, parameter)| gradients.stored(parameter).is_none().then_some(key);
+    parameters.into_iter().filter_map(unused).collect()
+}
+
+#[track_caller]
+fn freeze(tensors: Named<&mut Tensor>, name: &str) -> Frozen {
+    let named = Vec::from_iter(tensors.iter().filter(|(key, _)| is_named_by(key, name)));
+    assert!(!named.is_empty(), "freeze: no key has `{name}`");
+    let ids = BTreeSet::from_iter(named.iter().filter_map(|(_, tensor)| tensor.id()));
+    let mut frozen = BTreeMap::new();
+    for (key, tensor) in tensors {
+        if let Some(id) = tensor.id().filter(|id| ids.contains(id)) {
+            *tensor = tensor.detach();
+            frozen.insert(key, id);
+        }
+    }
+    Frozen(frozen)
+}
+
+fn unfreeze(tensors: Named<&mut Tensor>, frozen: &Frozen) {
+    let mut thawed = BTreeMap::new();
+    for (key, tensor) in tensors {
+        if let Some(id) = frozen.0.get(&key) {
+            let values = thawed.entry(id).or_insert_with(|| tensor.values().requires_grad());
+            *tensor = enable_grad(|| tensor.with_values(values.clone()));
+        }
+    }
+}
+
+fn snapshot(tensors: Named<&Tensor>) -> Weights {
+    // A copy, so that the parameters can go on being updated where they are.
+    let copy = |(key, tensor): (_, &Tensor)| {
+        let values = tensor.values().to_array();
+        (key, laid_out_like(&values, &values, values.dtype()).into())
+    };
+    Weights { tensors: tensors.into_iter().map(copy).collect(), ..Default::default() }
+}
+
 /// Replaces each tensor's stored values. Parameters become new ones.
 #[track_caller]
-fn convert(module: &mut impl Module, change: impl Fn(&str, &Array) -> Array) {
-    for_each_distinct(module.tensors_mut(), |key, tensor| {
+fn convert(tensors: Named<&mut Tensor>, change: &dyn Fn(&str, &Array) -> Array) {
+    for_each_distinct(tensors, &mut |key, tensor| {
         let changed = tensor.with_values(change(key, &tensor.values().to_array()).into());
         *tensor = if tensor.is_tracked() { changed.requires_grad() } else { changed };
     });

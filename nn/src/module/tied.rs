@@ -17,7 +17,7 @@ pub(crate) fn distinct_parameters(module: &dyn Module) -> Vec<(String, TensorId,
 #[track_caller]
 pub(crate) fn for_each_distinct(
     tensors: Named<&mut Tensor>,
-    mut change: impl FnMut(&str, &mut Tensor),
+    change: &mut dyn FnMut(&str, &mut Tensor),
 ) {
     let mut groups: Vec<(String, &mut Tensor, Vec<&mut Tensor>)> = Vec::new();
     let mut group_of = BTreeMap::new();

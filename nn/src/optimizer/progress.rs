@@ -43,7 +43,7 @@ impl Progress {
         if self.slots.is_empty() {
             self.check_groups(module);
         }
-        for_each_distinct(module.tensors_mut(), |key, parameter| {
+        for_each_distinct(module.tensors_mut(), &mut |key, parameter| {
             let (Some(id), Some(gradient)) = (parameter.id(), gradients.stored(parameter)) else {
                 return;
             };
