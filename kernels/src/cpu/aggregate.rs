@@ -118,6 +118,15 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
         }
     }
 
+    /// Where each set's weights start for `head`, and the step from entry to entry.
+    #[inline]
+    fn weights_from(&self, head: usize, ones: &[T]) -> ([*const T; K], usize) {
+        match self.sums.weights {
+            Some(sets) => (sets.map(|set| set.as_ptr().wrapping_add(head)), self.sums.heads),
+            None => ([ones.as_ptr(); K], 0),
+        }
+    }
+
     /// `VECTORS` vectors from `column` on of each of `HEADS` heads, for every row.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "constant bounds keep the sums in registers")]
@@ -136,10 +145,7 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
         let table = self.table.as_ptr().wrapping_add(first_column * size);
         let onto = self.onto.skip(first_column);
         let ones = [T::ONE; HEADS];
-        let (mut weights, weight_step) = match self.sums.weights {
-            Some(sets) => (sets.map(|set| set.as_ptr().wrapping_add(head)), heads),
-            None => ([ones.as_ptr(); K], 0),
-        };
+        let (mut weights, weight_step) = self.weights_from(head, &ones);
         let lines = (HEADS * VECTORS * lanes * size).div_ceil(LINE);
         let ahead = (64 / lines).clamp(4, 24);
         let prefetch_until =
