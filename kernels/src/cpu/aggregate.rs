@@ -9,8 +9,9 @@ use super::isa::{Isa, inlined, vectorise};
 use super::vector::{Float, LINE, Vector, prefetch};
 use crate::{Array, DType, InstructionSet};
 
-/// A table this small stays in cache, and prefetching it only costs.
-const CACHED_BYTES: usize = 1 << 20;
+/// A table this small is soon in each core's cache, and prefetching it only costs. A larger one may
+/// fit too, but another core has just written much of it.
+const CACHED_BYTES: usize = 256 << 10;
 
 /// `x` as a table for an [`Aggregation`]. One of bf16 that outgrows the cache stays as it is where
 /// the CPU can widen it while loading, which halves the traffic.
