@@ -1,10 +1,12 @@
 //! The time of one training step or forward pass, and its floor, as JSON:
 //! `cargo bench --bench steps -- GRAPH.npz --model gcn`. `RAYON_NUM_THREADS` sets the threads.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use backedge::autograd::inspect::{Observer, Pass, Step, observe, profile};
+use backedge::autograd::kernels::sparse::{Pattern, spmm};
 use backedge::graph::{Architecture, Gnn, GnnInput, Sizes};
 use backedge::prelude::*;
 use clap::Parser;
@@ -66,10 +68,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     if case.profile {
         eprintln!("{}", profile(&mut step).1);
     }
-    let (ceiling, mut floor, began) = (ceiling(dtype), f64::INFINITY, Instant::now());
-    while began.elapsed().as_secs_f64() < 0.05 {
-        let sum = Floor { ceiling, seconds: 0.0, aggregating: None };
-        floor = floor.min(observe(sum, &mut step).1.seconds);
+    let (mut ceilings, mut floor) = (BTreeMap::new(), f64::INFINITY);
+    let (pattern, began) = (input.graphs[0].incoming(), Instant::now());
+    // With the ceilings, the first turn takes a few tenths of a second.
+    for _ in (0..).take_while(|&turn| turn < 2 || began.elapsed().as_secs_f64() < 0.5) {
+        let work = observe(Work::new(pattern.clone()), &mut step).1;
+        let dense = work.products.iter().map(|&(operations, filled)| {
+            operations / *ceilings.entry(filled).or_insert_with(|| ceiling(dtype, filled))
+        });
+        floor = floor.min(dense.sum::<f64>() + work.sparse_seconds);
     }
     println!("{}", serde_json::json!({ "epoch_seconds": seconds, "floor_seconds": floor }));
     Ok(())
@@ -88,33 +95,55 @@ fn median(seconds: f64, mut work: impl FnMut()) -> f64 {
     times[times.len() / 2].as_secs_f64()
 }
 
-/// The operations a second of a dense product that suits the kernel.
-fn ceiling(dtype: DType) -> f64 {
-    let [a, b] = [4096, 256].map(|rows| Tensor::randn(&[rows, 256], dtype, &mut Rng::new(0)));
+/// Shares of an operand that are not zero are counted in these parts.
+const PARTS: f64 = 16.0;
+
+/// The operations a second of a dense product that suits the kernel, whose left operand has so many
+/// parts `filled`.
+fn ceiling(dtype: DType, filled: u8) -> f64 {
+    let rng = &mut Rng::new(0);
+    let [a, b] = [4096, 256].map(|rows| Tensor::randn(&[rows, 256], dtype, rng));
+    let a = a.dropout(1.0 - f64::from(filled.max(1)) / PARTS, &mut Mode::train(rng));
     2.0 * 4096.0 * 256.0 * 256.0 / median(0.1, || drop(a.matmul(&b)))
 }
 
-/// Adds up a step's products: the dense ones at the ceiling, and the sparse ones as they run.
-struct Floor {
-    ceiling: f64,
-    seconds: f64,
+/// A step's products.
+struct Work {
+    pattern: Pattern,
+    /// Each dense one's operations, and the filled parts of its emptier operand.
+    products: Vec<(f64, u8)>,
+    sparse_seconds: f64,
     aggregating: Option<Instant>,
 }
 
-impl Observer for Floor {
+impl Work {
+    fn new(pattern: Pattern) -> Self {
+        Self { pattern, products: Vec::new(), sparse_seconds: 0.0, aggregating: None }
+    }
+}
+
+impl Observer for Work {
     fn begin(&mut self, step: &Step, operands: &[Tensor]) {
         match (step.op, step.pass, operands) {
             ("matmul", Pass::Forward, [a, b, ..]) => {
-                self.seconds += (2 * a.numel() * b.size(1)) as f64 / self.ceiling;
+                let filled = |x: &Tensor| x.count_nonzero(..).item() / x.numel() as f64;
+                let parts = (PARTS * filled(a).min(filled(b))).round() as u8;
+                self.products.push(((2 * a.numel() * b.size(1)) as f64, parts));
             }
-            ("spmm", Pass::Forward, _) | ("attention", ..) => {
-                self.aggregating = Some(Instant::now());
+            ("spmm", Pass::Forward, _) => self.aggregating = Some(Instant::now()),
+            // Attention gathers a row for each edge once, and its backward pass twice.
+            ("attention", pass, [rows, ..]) => {
+                let start = Instant::now();
+                spmm(self.pattern.csr(), None, &rows.to_array(), None);
+                let gathers = if pass == Pass::Forward { 1.0 } else { 2.0 };
+                self.sparse_seconds += gathers * start.elapsed().as_secs_f64();
             }
             _ => {}
         }
     }
 
     fn end(&mut self, _: &Step, _: &[Tensor]) {
-        self.seconds += self.aggregating.take().map_or(0.0, |start| start.elapsed().as_secs_f64());
+        let elapsed = self.aggregating.take().map(|start| start.elapsed());
+        self.sparse_seconds += elapsed.unwrap_or_default().as_secs_f64();
     }
 }
