@@ -86,18 +86,19 @@ fn search<'a>(
     if k == 0 || ids.is_empty() {
         return Ok(vec![Vec::new(); count]);
     }
-    // Tiles of nearly one size are multiplied alike, so that equal items tie exactly.
+    // Tiles of one size are multiplied alike, so that equal items tie exactly. The last overlaps.
     let columns = ids.len().div_ceil(ids.len().div_ceil(TILE[1]));
     let search_tile_row = |first: usize| {
         let queries = queries.narrow(0, first, TILE[0].min(count - first));
         let mut lists: Vec<_> =
             (first..first + queries.shape()[0]).map(|query| Best::new(k, known(query))).collect();
         for (tile, ids) in ids.chunks(columns).enumerate() {
-            let items = items.narrow(0, tile * columns, ids.len());
+            let overlap = columns - ids.len();
+            let items = items.narrow(0, tile * columns - overlap, columns);
             let scores = matmul(&queries, &items.t(), None).contiguous();
-            let rows = scores.as_slice::<f32>().chunks_exact(ids.len());
+            let rows = scores.as_slice::<f32>().chunks_exact(columns);
             for (query, (list, scores)) in (first..).zip(lists.iter_mut().zip(rows)) {
-                list.offer(ids, scores, query)?;
+                list.offer(ids, &scores[overlap..], query)?;
             }
         }
         Ok(lists.into_iter().map(Best::finish).collect())

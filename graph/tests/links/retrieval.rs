@@ -48,6 +48,17 @@ fn equal_items_tie_across_tiles_on_any_number_of_threads() {
 }
 
 #[test]
+fn equal_items_tie_however_many_zeros_the_queries_have() {
+    let rng = &mut Rng::new(1);
+    let x = Tensor::randn(&[96, 128], DType::F32, rng);
+    let y = Tensor::randn(&[1, 128], DType::F32, rng).expand(&[1281, 128]);
+    for tenths in -3..=6 {
+        let best = top_k(&(&x - f64::from(tenths) / 10.0).relu(), &y, 1, |_| &[]).unwrap();
+        assert!(best.iter().all(|best| best[0].0 == 0), "less {tenths} tenths");
+    }
+}
+
+#[test]
 fn any_float_type_and_any_k_will_do() {
     let (x, y) = (Tensor::from([[1.0, -1.0]]), Tensor::from([[0.0, 2.0], [3.0, 1.0]]));
     for dtype in [DType::F64, DType::BF16] {
