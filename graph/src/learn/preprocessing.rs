@@ -1,6 +1,5 @@
 //! From a user's data to what a model sees.
 
-use backedge_autograd::kernels::memory;
 use backedge_autograd::{DType, Device, Tensor};
 use serde::{Deserialize, Serialize};
 
@@ -55,8 +54,6 @@ impl Preprocessing {
             Some(edges) => Some(Encoder::fit(&problem.edge_features, edges, scale)?),
             None => Some(Encoder::fit(&problem.edge_features, &edges_into(nodes, graph), scale)?),
         };
-        // Nothing else has the size of the copy of the training rows.
-        memory::release_cache();
         Ok(Self {
             nodes: of_nodes,
             edges: of_edges.filter(|encoder| encoder.width() > 0),

@@ -12,6 +12,9 @@ const SEEDS: usize = 1024;
 const CLUSTERED_NODES: usize = 4096;
 
 /// Which part of the graph a step runs on. Evaluation is exact, and on the whole graph.
+///
+/// Such training starts by [releasing](backedge_autograd::kernels::memory::release_cache) the
+/// memory that is kept for reuse.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Sampling {

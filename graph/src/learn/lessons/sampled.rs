@@ -1,5 +1,6 @@
 //! Nodes or links of one large graph, learned from samples of it.
 
+use backedge_autograd::kernels::memory;
 use backedge_autograd::{Rng, Tensor};
 
 use super::{Batches, Examples, Part};
@@ -110,6 +111,8 @@ impl Sampled {
         let mixed = training.architecture.kind == ModelKind::Gin;
         let parts = training.team.as_ref().map(|team| loader.for_rank(team, mixed)).transpose()?;
         let most_steps = training.batches_per_epoch.unwrap_or(usize::MAX);
+        // No batch has a use for the large blocks that preprocessing left.
+        memory::release_cache();
         Ok(Self { loader, parts, most_steps, sizes, exams })
     }
 }
