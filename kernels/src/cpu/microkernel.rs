@@ -167,7 +167,9 @@ impl<T: Float> Block<'_, T> {
         // SAFETY: the promise of `multiply`.
         unsafe {
             match panel_vectors::<T, S>(self.columns, self.method) {
-                skipping::VECTORS => self.tiled::<S, 1, { skipping::VECTORS }>(simd, right, count),
+                _ if self.method == Method::Skipping => {
+                    self.tiled::<S, 1, { skipping::VECTORS }>(simd, right, count)
+                }
                 4 if many => self.tiled::<S, 6, 4>(simd, right, count),
                 3 if many => self.tiled::<S, 8, 3>(simd, right, count),
                 2 if many => self.tiled::<S, 8, 2>(simd, right, count),
@@ -177,7 +179,8 @@ impl<T: Float> Block<'_, T> {
         }
     }
 
-    /// Takes the sum in steps whose part of the right operand stays in cache.
+    /// Takes the sum in steps whose part of the right operand stays in cache. A tile of one
+    /// row is one that skips zeros.
     #[inline(always)]
     unsafe fn tiled<S: Simd, const ROWS: usize, const VECTORS: usize>(
         &self,
@@ -197,7 +200,7 @@ impl<T: Float> Block<'_, T> {
         let deepest = if self.a.is_transposed() { TRANSPOSED_DEPTH } else { usize::MAX };
         let fewest_steps = self.depth.div_ceil(deepest.min(elements / padded)).max(1);
         let mut step_depth = self.depth.div_ceil(fewest_steps);
-        if const { VECTORS == skipping::VECTORS } {
+        if const { ROWS == 1 } {
             step_depth = step_depth.next_multiple_of(skipping::DEPTH);
         }
         let steps = self.depth.div_ceil(step_depth.max(1)).max(1);
@@ -230,7 +233,7 @@ impl<T: Float> Block<'_, T> {
                 let ahead = inlined_local!(|calls| part.next_step(next_depth, reads_b, calls));
                 // SAFETY: the promise of `multiply`.
                 unsafe {
-                    if const { VECTORS == skipping::VECTORS } {
+                    if const { ROWS == 1 } {
                         part.skipping_step(simd, (panels.0, panels.2), ahead);
                     } else {
                         part.step::<S, ROWS, VECTORS>(simd, panels, ahead);

@@ -130,6 +130,7 @@ fn zeros_are_skipped_in_either_operand() {
                 (Transposed, Transposed),
             ] {
                 let addend = source.addend([rows, columns], dtype);
+                let addend = addend.filter(|_| shares[1] == 1.0);
                 check(&left.of(&a.cast(dtype)), &right.of(&b.cast(dtype)), &product, addend);
             }
         };

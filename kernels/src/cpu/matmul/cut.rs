@@ -50,7 +50,7 @@ impl Cut {
         method: Method,
     ) -> Self {
         let skips = method == Method::Skipping;
-        let streams_right = rows <= FEW_ROWS && !transposed[1] && !skips;
+        let streams_right = rows <= FEW_ROWS && !transposed[1];
         // Wide blocks make long runs of what they write, or of what they read in place.
         let widest = match (rows <= FEW_ROWS, transposed[1]) {
             (true, false) => 1024,
@@ -59,7 +59,7 @@ impl Cut {
                 .clamp(if transposed[0] { LONG_SUM_SIDE } else { 256 }, 2048),
         };
         let across = columns.div_ceil(widest).max(1);
-        let column_unit = if skips { 2 * COLUMN_UNIT } else { COLUMN_UNIT };
+        let column_unit = if skips { skipping::MOST_COLUMNS } else { COLUMN_UNIT };
         let block_columns = columns.div_ceil(across).max(1).next_multiple_of(column_unit);
         let across = count * columns.div_ceil(block_columns);
 

@@ -73,8 +73,10 @@ fn matmul<T: Float>(
     let may_skip = count == 1 && !is_paired;
     let cost = |x, sizes| if may_skip { skipping::cost(x, sizes) } else { 1.0 };
     let skipping_cost = cost(left, [rows, depth, columns]);
-    // Only a small result, such as a weight's gradient, is cheap to transpose.
+    // Only a small result, such as a weight's gradient, is cheap to transpose. An addend
+    // would lose its storage.
     let skips_more_on_the_right = depth > rows.max(columns)
+        && addend.is_none()
         && cost(right.transposed(), [columns, depth, rows]) < skipping_cost.min(1.0);
     if (rows == 1 && columns > 1) || skips_more_on_the_right {
         let (addend, shape) = (addend.map(transposed), [batch, &[columns, rows]].concat());

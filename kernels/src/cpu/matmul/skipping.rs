@@ -2,12 +2,13 @@
 //! values are zero, and so are as many of their gradients.
 //!
 //! A bit for each element tells which are not zero. Each of those scales one row of a panel that
-//! stays in the first-level cache, and the sums of one row of the result stay in registers.
+//! stays in cache, and the sums of one row of the result stay in registers.
 
 use backedge_formulas::Machine;
 use fearless_simd::Simd;
 
 use super::lookahead::Lookahead;
+use crate::InstructionSet;
 use crate::cpu::addend::Onto;
 use crate::cpu::isa::{Isa, inlined, vectorise};
 use crate::cpu::microkernel::{Block, Matrix};
@@ -17,6 +18,8 @@ use crate::memory::Scratch;
 
 /// Across a panel: as many sums as hide the latency of a multiply-add.
 pub(in crate::cpu) const VECTORS: usize = 8;
+/// The widest panel: of f32, on AVX-512.
+pub(super) const MOST_COLUMNS: usize = VECTORS * 16;
 /// The steps of the sum that one word of bits covers.
 pub(in crate::cpu) const DEPTH: usize = u64::BITS as usize;
 /// The rows that use a panel before the next is fetched.
@@ -33,8 +36,9 @@ const LEAST_WORK: usize = 1 << 21;
 /// It is judged from a fixed sample, so the same operands always give the same bits.
 pub(super) fn cost<T: Float>(a: Matrix<T>, [rows, depth, columns]: [usize; 3]) -> f64 {
     const SAMPLES: usize = 256;
-    let is_large =
-        rows >= FEWEST_ROWS && depth >= DEPTH / 2 && rows * depth * columns >= LEAST_WORK;
+    let is_large = rows >= FEWEST_ROWS
+        && depth >= DEPTH / 2
+        && (rows * depth).saturating_mul(columns) >= LEAST_WORK;
     if !is_large || columns == 1 || !a.streams() {
         return f64::INFINITY;
     }
@@ -45,9 +49,12 @@ pub(super) fn cost<T: Float>(a: Matrix<T>, [rows, depth, columns]: [usize; 3]) -
     let sample = |i| a.from(place(i, 0xc13f_a9a9, rows), place(i, 0x91e1_0da5, depth)).corner;
     // SAFETY: the places are inside the matrix.
     let filled = (0..SAMPLES).filter(|&i| unsafe { *sample(i) } != T::ZERO).count();
-    let vectors = columns.div_ceil(vectorise!(Isa::current(), |simd| Vector::<T, _>::lanes(simd)));
-    // A panel's measured time for each step of the sum, in multiply-adds of the tiles.
-    let panel = 2.0 + 10.0 * filled as f64 / SAMPLES as f64;
+    let isa = Isa::current();
+    let vectors = columns.div_ceil(vectorise!(isa, |simd| Vector::<T, _>::lanes(simd)));
+    // A panel's time for each step of the sum, in multiply-adds of the tiles. It is measured on
+    // AVX2. Elsewhere a load is taken to cost twice, as it does from the second-level cache.
+    let full = if InstructionSet::current() == InstructionSet::Avx2 { 10.0 } else { 16.0 };
+    let panel = 2.0 + full * filled as f64 / SAMPLES as f64;
     panel * vectors.div_ceil(VECTORS) as f64 / vectors as f64
 }
 
