@@ -131,7 +131,7 @@ macro_rules! vectorise {
         match $isa {
             $(
             #[cfg(unoptimised)]
-            $crate::cpu::isa::Isa::$Name($simd) => (|| $body)(),
+            $crate::cpu::isa::Isa::$Name($simd) => $crate::cpu::isa::once(|| $body)(),
             #[cfg(not(unoptimised))]
             $crate::cpu::isa::Isa::$Name($simd) => {
                 // Not `Simd::vectorize`, whose instances would all be compiled in one codegen unit.
