@@ -84,6 +84,9 @@ class Environment:
         pipe = subprocess.PIPE
         variables = peer_variables(prefix)
         self.process = subprocess.Popen(command, env=variables, stdin=pipe, stdout=pipe, text=True)
+        # Or its imports would slow the first case.
+        assert self.process.stdout
+        self.process.stdout.readline()
 
     def time(self, words: list[str]) -> float:
         assert self.process.stdin and self.process.stdout

@@ -2,8 +2,8 @@
 
 usage: steps_peer.py ['ARGUMENTS OF train_peer.py'...]
 
-Without arguments it answers each line of its input. One process takes them all, since importing a
-peer takes longer than most.
+Without arguments it says that it is ready, and answers each line of its input. One process takes
+them all, since importing a peer takes longer than most.
 """
 
 import sys
@@ -15,6 +15,8 @@ from train_peer import parse_arguments, train
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    if not sys.argv[1:]:
+        print("ready", flush=True)
     for case in sys.argv[1:] or sys.stdin:
         args = parse_arguments(case.split())
         if args.peer == "pyg-compile":
