@@ -73,6 +73,18 @@ impl Graph {
         Ok(Self::new(incoming, EdgeOrder::Incoming, Kind::Block(block)))
     }
 
+    /// A block in which destination `i` is reached from the source `destinations + i` alone.
+    pub(crate) fn one_source_each(destinations: usize) -> Result<Self> {
+        let block = Block {
+            origin: Origin::Elsewhere { weights: None, degrees: None },
+            sources: Tensor::arange(2 * destinations),
+            destinations: None,
+            shares: Vec::new(),
+        };
+        let sources = Vec::from_iter(destinations as u32..2 * destinations as u32);
+        Self::from_block(&Vec::from_iter(0..=destinations as i64), &sources, block)
+    }
+
     pub(crate) fn as_block(&self) -> Option<&Block> {
         if let Kind::Block(block) = &self.structure.kind { Some(block) } else { None }
     }

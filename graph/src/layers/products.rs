@@ -24,7 +24,7 @@ pub enum Aggregation {
 impl Aggregation {
     /// Of each destination's sources' rows of `x`.
     #[track_caller]
-    pub(super) fn of_sources(self, graph: &Graph, x: &Tensor) -> Tensor {
+    pub(crate) fn of_sources(self, graph: &Graph, x: &Tensor) -> Tensor {
         match self {
             Self::Mean => aggregate(&means(graph, x), x, None),
             Self::Max => spmm_max(graph.incoming(), x),

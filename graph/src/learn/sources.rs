@@ -6,15 +6,17 @@ use backedge_autograd::{DType, Device, Tensor};
 use backedge_nn::Mode;
 
 use super::preprocessing::Preprocessing;
-use super::{Gnn, GnnInput, ModelKind};
+use super::{Architecture, Gnn, GnnInput, ModelKind};
 use crate::sampling::{Parent, RowSource, Sample};
-use crate::{Encoder, External, Problem, Result, Team};
+use crate::{Aggregation, Encoder, External, Graph, Problem, Result, Team};
 
 /// Preprocessed edges and features. Only the parts that are asked for go to the model's device.
 #[derive(Clone)]
 pub(super) struct Sources {
     pub parent: Parent,
     x: Arc<dyn RowSource>,
+    /// The first layer's, if that can be [done ahead](Self::aggregated).
+    aggregation: Option<Aggregation>,
     device: Device,
     /// What is in memory.
     pub held: GnnInput,
@@ -32,6 +34,7 @@ impl Sources {
             architecture.check_memory(problem.network.graph.nodes(), model.sizes(), dtype)?;
         }
         let held = prepare.on_host(problem, model)?;
+        let aggregation = early_aggregation(model, &held.x).filter(|_| raw.is_none());
         let x: Arc<dyn RowSource> = match raw {
             Some(raw) => Arc::new(Encoded { raw, encoder: prepare.nodes.clone(), dtype }),
             None => Arc::new(held.x.clone()),
@@ -46,12 +49,29 @@ impl Sources {
         if architecture.kind == ModelKind::Gcn {
             parent = parent.with_degrees()?;
         }
-        Ok(Self { parent, x, device, held, checksum, team: None })
+        Ok(Self { parent, x, aggregation, device, held, checksum, team: None })
     }
 
-    pub fn input(&self, Sample { nodes, blocks }: Sample) -> Result<GnnInput> {
-        let (x, edge_features) = (self.x.rows_at(&nodes)?, self.held.edge_features.clone());
+    pub fn input(&self, Sample { nodes, mut blocks }: Sample) -> Result<GnnInput> {
+        let x = match (self.aggregation, blocks.first_mut()) {
+            (Some(aggregation), Some(first)) if first.sources() > 2 * first.destinations() => {
+                self.aggregated(aggregation, &nodes, first)?
+            }
+            _ => self.x.rows_at(&nodes)?,
+        };
+        let edge_features = self.held.edge_features.clone();
         Ok(GnnInput { x: x.to(self.device), graphs: blocks, edge_features, members: None })
+    }
+
+    /// The rows of a block's destinations, and then of each one's aggregate, which becomes its only
+    /// neighbour in the block. GraphSAGE gives the same on that, and no source's row is copied.
+    fn aggregated(&self, how: Aggregation, nodes: &[u32], block: &mut Graph) -> Result<Tensor> {
+        let (all, csr, count) = (&self.held.x, block.incoming().csr(), block.destinations());
+        let sources = Vec::from_iter(csr.indices().iter().map(|&source| nodes[source as usize]));
+        let from_all = Graph::from_csc((all.size(0), count), csr.offsets(), sources)?;
+        let x = Tensor::cat(&[all.rows_at(&nodes[..count])?, how.of_sources(&from_all, all)], 0);
+        *block = Graph::one_source_each(count)?;
+        Ok(x)
     }
 
     /// The states of `nodes` after the model's first `layers` layers, on the CPU.
@@ -70,6 +90,19 @@ impl Sources {
             model.layer(depth, input.x.clone(), &input, &mut Mode::eval())
         })
     }
+}
+
+/// The first layer's aggregation, if it can read all nodes' features `x` where they are, and would
+/// come before the layer's weights in any case.
+fn early_aggregation(model: &Gnn, x: &Tensor) -> Option<Aggregation> {
+    let Architecture { kind, layers, hidden, aggregation, input_dropout, .. } =
+        *model.architecture();
+    let is_plain =
+        !x.is_sparse() && x.to_array().is_contiguous() && x.dtype() == x.dtype().accumulator();
+    let is_first =
+        kind == ModelKind::Sage && input_dropout == 0.0 && layers > 1 && x.size(1) <= hidden;
+    // A sum over a sample is weighted, to estimate the whole.
+    (is_plain && is_first && aggregation != Aggregation::Sum).then_some(aggregation)
 }
 
 /// Raw features, encoded as they are read.
