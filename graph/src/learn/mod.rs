@@ -12,6 +12,7 @@ mod gnn;
 mod inspection;
 mod layer;
 mod lessons;
+mod locality;
 mod metric;
 mod objective;
 mod predictor;

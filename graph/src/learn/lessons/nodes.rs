@@ -6,11 +6,16 @@ use super::sampled::Sampled;
 use super::{Batches, Examples, Lesson, Part, supervise};
 use crate::learn::batch::{Asked, Batch};
 use crate::learn::exam::Exam;
+use crate::learn::locality::by_community;
 use crate::learn::preprocessing::Preprocessing;
 use crate::learn::sources::Sources;
 use crate::{Problem, Result, Task, Training};
 
-struct Nodes([Batch; 3]);
+struct Nodes {
+    parts: [Batch; 3],
+    /// The training part, in the order that steps take it.
+    step: Batch,
+}
 
 pub(super) fn lesson(
     problem: &Problem,
@@ -31,24 +36,25 @@ pub(super) fn lesson(
     }
     Lesson::assemble(run, preprocessing, objective, |prepare, model| {
         let input = prepare.apply(problem, model)?;
-        Ok(Nodes(split.parts().map(|nodes| {
+        let parts = split.parts().map(|nodes| {
             let nodes = Tensor::from(nodes).to(training.device);
             Batch { input: input.clone(), labels: labels.rows(&nodes), asked: Asked::Rows(nodes) }
-        })))
+        });
+        Ok(Nodes { step: by_community(&parts[0], &training.architecture)?, parts })
     })
 }
 
 impl Examples for Nodes {
     fn sizes(&self) -> [usize; 3] {
-        self.0.each_ref().map(Batch::len)
+        self.parts.each_ref().map(Batch::len)
     }
 
     fn part(&self, part: Part) -> Result<Exam> {
-        Ok(self.0[part as usize].clone().into())
+        Ok(self.parts[part as usize].clone().into())
     }
 
     fn sample(&self) -> Result<Batch> {
-        Ok(self.0[0].clone())
+        Ok(self.step.clone())
     }
 
     fn epoch(&self, _: Option<usize>, _: Rng) -> Option<Batches<'_>> {

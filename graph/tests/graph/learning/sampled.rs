@@ -5,8 +5,12 @@ use std::sync::Arc;
 use backedge_autograd::{DType, Rng, Tensor};
 use backedge_graph::ModelKind::{Gcn, Gin, Mlp, Sage};
 use backedge_graph::Sampling::{Clusters, Neighbours};
+use backedge_graph::generators::erdos_renyi;
 use backedge_graph::sampling::ALL;
-use backedge_graph::{External, Features, Graph, Metric, Problem, Task, Trained, Training};
+use backedge_graph::{
+    Aggregation, External, Features, Graph, Metric, Problem, Task, Trained, Training,
+};
+use rand::RngExt;
 
 use super::{KINDS, bits, classes, cliques, club, shapes, train};
 use crate::sampling::Remote;
@@ -103,6 +107,57 @@ fn a_graph_that_is_not_in_memory_gives_the_same_model_and_predictions() {
     }
     assert!(Training::new(Sage, &external).unwrap().sampling.is_some());
     assert_refused(train(Sage, &elsewhere(labelled(), Some(5)), |_| {}), "damaged");
+}
+
+/// From memory, GraphSAGE's first aggregation is done as a batch is made.
+#[test]
+fn wide_samples_give_the_same_bits_from_memory_and_from_elsewhere() {
+    let mut held = labelled();
+    // The last nodes have no neighbours.
+    let edges = erdos_renyi(110, 0.1, &mut Rng::new(0)).unwrap().to_edges();
+    held.network.graph = Graph::from_edges(120, edges).unwrap();
+    let external = elsewhere(held.clone(), None);
+    for aggregation in [Aggregation::Mean, Aggregation::Max, Aggregation::Sum] {
+        let [expected, found] = [&external, &held].map(|problem| {
+            let change = |it: &mut Training| {
+                it.sample_by(Neighbours(vec![2, 8]), problem);
+                (it.batch_size, it.epochs, it.scale_features) = (Some(4), 2, false);
+                (it.architecture.aggregation, it.architecture.hidden) = (aggregation, 16);
+                it.architecture.input_dropout = 0.0;
+            };
+            bits(&train(Sage, problem, change).unwrap())
+        });
+        assert!(found == expected, "{aggregation:?}");
+    }
+}
+
+#[test]
+fn a_large_graph_learns_the_same_when_it_is_renumbered() {
+    const NODES: usize = 8192;
+    // Sixteen communities, whose members are far apart.
+    let rng = &mut Rng::new(0);
+    let mut edge = |to: u32| (rng.random_range(0..NODES as u32 / 16) * 16 + to % 16, to);
+    let edges = (0..6 * NODES as u32).map(|edge_id| edge(edge_id % NODES as u32));
+    let graph = Graph::from_edges(NODES, Vec::from_iter(edges)).unwrap();
+    let graph = graph.with_weights(Tensor::rand(&[graph.edges()], DType::F64, rng)).unwrap();
+    let problem = Problem {
+        features: Features::Matrix(Tensor::randn(&[NODES, 3], DType::F64, rng)),
+        targets: classes(2, (0..NODES).map(|node| node % 2)),
+        ..Problem::new(Task::Node, graph)
+    };
+    let losses = |sampling, dropout| {
+        let change = |it: &mut Training| {
+            (it.epochs, it.dtype, it.sampling, it.use_weights) = (2, DType::F64, sampling, true);
+            (it.architecture.hidden, it.architecture.dropout) = (512, dropout);
+        };
+        let run = train(Gcn, &problem, change).unwrap().runs.remove(0);
+        Vec::from_iter(run.history.iter().flat_map(|epoch| [epoch.loss, epoch.val_loss.unwrap()]))
+    };
+    // One cluster keeps the nodes in their order.
+    let [renumbered, plain] = [None, Some(Clusters(1))].map(|it| Tensor::from(losses(it, 0.0)));
+    assert_close("without dropout", &renumbered, &plain, 1e-9);
+    let [renumbered, plain] = [None, Some(Clusters(1))].map(|it| losses(it, 0.5)[0]);
+    assert!((renumbered - plain).abs() > 1e-6, "the same masks should fall on other nodes");
 }
 
 #[test]
