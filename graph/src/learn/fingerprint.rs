@@ -18,7 +18,7 @@ pub(super) fn fingerprint(lesson: &Lesson) -> Result<u32> {
     for part in [Part::Training, Part::Validation, Part::Test] {
         // The parts of one graph have the same input.
         let is_first = part == Part::Training;
-        match lesson.examples.part(part)? {
+        match lesson.examples.part_as_given(part)? {
             Exam::Batches(batches) => {
                 for batch in batches {
                     add_question(&mut crc, &batch.asked, &batch.labels);

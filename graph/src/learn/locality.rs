@@ -16,40 +16,36 @@ const FEWEST_CLUSTERS: usize = 8;
 /// The share of the edges that must become local, to be worth a copy of the graph and its features.
 const LEAST_GAIN: f64 = 0.2;
 
-/// The same batch of one whole graph, renumbered if that should make a step quicker.
-pub(super) fn by_community(batch: &Batch, architecture: &Architecture) -> Result<Batch> {
-    let GnnInput { x, graphs, edge_features, .. } = &batch.input;
+/// The same batches of one whole graph, renumbered if that should make them quicker to run.
+pub(super) fn by_community(parts: &[Batch; 3], architecture: &Architecture) -> Result<[Batch; 3]> {
+    let GnnInput { x, graphs, edge_features, .. } = &parts[0].input;
     let (graph, width) = (&graphs[0], architecture.width());
     let size = CLUSTER_BYTES.div_ceil(width * x.dtype().size());
-    let may_gain = architecture.kind != ModelKind::Mlp
-        && graph.nodes() >= FEWEST_CLUSTERS * size
-        // The copy of the features must stay small beside a step's memory.
-        && x.values().numel() <= 2 * graph.nodes() * width
-        && edge_features.is_none();
-    match &batch.asked {
-        Asked::Rows(rows) if may_gain => renumbered(batch, rows, size),
-        _ => Ok(batch.clone()),
+    let gathers_much = architecture.kind != ModelKind::Mlp
+        && architecture.layers > 1
+        && (FEWEST_CLUSTERS * size..=graph.edges()).contains(&graph.nodes());
+    // The copies must stay small beside a step's memory.
+    let is_cheap = x.values().numel() + 2 * graph.edges() <= 2 * graph.nodes() * width;
+    if !gathers_much || !is_cheap || edge_features.is_some() {
+        return Ok(parts.clone());
     }
-}
-
-/// In clusters of about `size` nodes, unless that gains too little.
-fn renumbered(batch: &Batch, rows: &Tensor, size: usize) -> Result<Batch> {
-    let (x, graph) = (&batch.input.x, &batch.input.graphs[0]);
     let order = Clusters::streaming(graph, graph.nodes() / size)?.members().concat();
     let mut places = vec![0; order.len()];
     (0..).zip(&order).for_each(|(place, &node)| places[node as usize] = place);
     let before = locality(graph, size, |node| node);
     if locality(graph, size, |node| places[node as usize]) < before + LEAST_GAIN {
-        return Ok(batch.clone());
+        return Ok(parts.clone());
     }
     // Or the copies would come on top of the blocks that preprocessing left.
     memory::release_cache();
-    let on_device = |ids: &[u32]| Tensor::from(ids).to(x.device());
-    Ok(Batch {
-        input: GnnInput::new(&x.rows(&on_device(&order)), &graph.subgraph(&order)?),
-        asked: Asked::Rows(on_device(&places).rows(rows)),
-        labels: batch.labels.clone(),
-    })
+    // Unlike `relabel`, this needs no sort, nor a record of the edges' order.
+    let graph = graph.subgraph(&order)?;
+    let [order, places] = [order, places].map(|ids| Tensor::from(ids).to(x.device()));
+    let input = GnnInput::new(&x.rows(&order), &graph);
+    Ok(parts.clone().map(|part| {
+        let Asked::Rows(rows) = &part.asked else { unreachable!("each part is some nodes") };
+        Batch { input: input.clone(), asked: Asked::Rows(places.rows(rows)), ..part }
+    }))
 }
 
 /// The share of the edges whose ends are under `reach` places apart.

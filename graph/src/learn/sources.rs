@@ -34,7 +34,8 @@ impl Sources {
             architecture.check_memory(problem.network.graph.nodes(), model.sizes(), dtype)?;
         }
         let held = prepare.on_host(problem, model)?;
-        let aggregation = early_aggregation(model, &held.x).filter(|_| raw.is_none());
+        let aggregation =
+            early_aggregation(model, &held.x).filter(|_| raw.is_none() && device == Device::Cpu);
         let x: Arc<dyn RowSource> = match raw {
             Some(raw) => Arc::new(Encoded { raw, encoder: prepare.nodes.clone(), dtype }),
             None => Arc::new(held.x.clone()),
@@ -53,8 +54,9 @@ impl Sources {
     }
 
     pub fn input(&self, Sample { nodes, mut blocks }: Sample) -> Result<GnnInput> {
+        // Each destination then costs about five rows of copying.
         let x = match (self.aggregation, blocks.first_mut()) {
-            (Some(aggregation), Some(first)) if first.sources() > 2 * first.destinations() => {
+            (Some(aggregation), Some(first)) if first.sources() > 4 * first.destinations() => {
                 self.aggregated(aggregation, &nodes, first)?
             }
             _ => self.x.rows_at(&nodes)?,

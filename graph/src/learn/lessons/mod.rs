@@ -27,6 +27,11 @@ pub(super) trait Examples {
     /// A whole part, the same each time.
     fn part(&self, part: Part) -> Result<Exam>;
 
+    /// Likewise, before any renumbering.
+    fn part_as_given(&self, part: Part) -> Result<Exam> {
+        self.part(part)
+    }
+
     /// One batch that stands for the training part, the same each time.
     fn sample(&self) -> Result<Batch>;
 

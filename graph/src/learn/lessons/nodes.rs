@@ -12,9 +12,9 @@ use crate::learn::sources::Sources;
 use crate::{Problem, Result, Task, Training};
 
 struct Nodes {
+    given: [Batch; 3],
+    /// The same, in the order that the model takes them.
     parts: [Batch; 3],
-    /// The training part, in the order that steps take it.
-    step: Batch,
 }
 
 pub(super) fn lesson(
@@ -36,11 +36,11 @@ pub(super) fn lesson(
     }
     Lesson::assemble(run, preprocessing, objective, |prepare, model| {
         let input = prepare.apply(problem, model)?;
-        let parts = split.parts().map(|nodes| {
+        let given = split.parts().map(|nodes| {
             let nodes = Tensor::from(nodes).to(training.device);
             Batch { input: input.clone(), labels: labels.rows(&nodes), asked: Asked::Rows(nodes) }
         });
-        Ok(Nodes { step: by_community(&parts[0], &training.architecture)?, parts })
+        Ok(Nodes { parts: by_community(&given, &training.architecture)?, given })
     })
 }
 
@@ -53,8 +53,12 @@ impl Examples for Nodes {
         Ok(self.parts[part as usize].clone().into())
     }
 
+    fn part_as_given(&self, part: Part) -> Result<Exam> {
+        Ok(self.given[part as usize].clone().into())
+    }
+
     fn sample(&self) -> Result<Batch> {
-        Ok(self.step.clone())
+        Ok(self.parts[0].clone())
     }
 
     fn epoch(&self, _: Option<usize>, _: Rng) -> Option<Batches<'_>> {

@@ -120,7 +120,7 @@ fn wide_samples_give_the_same_bits_from_memory_and_from_elsewhere() {
     for aggregation in [Aggregation::Mean, Aggregation::Max, Aggregation::Sum] {
         let [expected, found] = [&external, &held].map(|problem| {
             let change = |it: &mut Training| {
-                it.sample_by(Neighbours(vec![2, 8]), problem);
+                it.sample_by(Neighbours(vec![1, 10]), problem);
                 (it.batch_size, it.epochs, it.scale_features) = (Some(4), 2, false);
                 (it.architecture.aggregation, it.architecture.hidden) = (aggregation, 16);
                 it.architecture.input_dropout = 0.0;
