@@ -1,7 +1,7 @@
 //! Charts as SVG. In a page, titles and legends are HTML, which wraps on a narrow screen.
 
 use anyhow::Result;
-use maud::{Markup, PreEscaped, html};
+use maud::{Html, html};
 use plotters::coord::Shift;
 use plotters::coord::ranged1d::ValueFormatter;
 use plotters::prelude::*;
@@ -64,7 +64,7 @@ impl Series {
         Self::new(name, Shape::Dashes, INK, vec![from, to])
     }
 
-    fn key(&self) -> Markup {
+    fn key(&self) -> Html {
         let class = match self.shape {
             Shape::Line => "line",
             Shape::BoldLine => "bold line",
@@ -89,13 +89,13 @@ type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Canvas<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Axis, Axis>>;
 
 impl Chart {
-    pub fn figure(&self, title: &str, caption: &str) -> Result<Markup> {
+    pub fn figure(&self, title: &str, caption: &str) -> Result<Html> {
         let named = Vec::from_iter(self.series.iter().filter(|series| !series.name.is_empty()));
         Ok(html! {
             figure {
                 h3 { (title) }
                 // plotters escapes the names of the axes.
-                div role="img" aria-label=(title) { (PreEscaped(self.svg()?)) }
+                div role="img" aria-label=(title) { (Html::from_already_escaped(self.svg()?)) }
                 @if !named.is_empty() {
                     ul.legend { @for series in named { li { (series.key()) (series.name) } } }
                 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use backedge::nn::metrics::ConfusionMatrix;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::{grouped, largest, shortened};
 
@@ -14,7 +14,7 @@ const MOST_SHOWN: usize = 20;
 const MOST_IN_HALF: usize = 8;
 const MISTAKES_SHOWN: usize = 10;
 
-pub fn figures(names: &[String], predicted: &[usize], actual: &[usize]) -> Result<Markup> {
+pub fn figures(names: &[String], predicted: &[usize], actual: &[usize]) -> Result<Html> {
     ensure!(
         predicted.len() == actual.len()
             && predicted.iter().chain(actual).all(|&class| class < names.len()),
@@ -42,7 +42,7 @@ struct Classes<'a> {
 }
 
 impl Classes<'_> {
-    fn matrix(&self) -> Markup {
+    fn matrix(&self) -> Html {
         let has_rest = self.shown.len() < self.names.len();
         let size = self.shown.len() + usize::from(has_rest);
         let place = |class| self.shown.binary_search(class).unwrap_or(self.shown.len());
@@ -80,7 +80,7 @@ impl Classes<'_> {
         }
     }
 
-    fn table(&self, counts: &ConfusionMatrix) -> Markup {
+    fn table(&self, counts: &ConfusionMatrix) -> Html {
         let rest =
             Vec::from_iter((0..self.names.len()).filter(|class| !self.shown.contains(class)));
         let scores = |class| [counts.precision(class), counts.recall(class), counts.f1(class)];
@@ -119,7 +119,7 @@ impl Classes<'_> {
     }
 
     /// What a matrix of only the largest classes may hide.
-    fn mistakes(&self) -> Markup {
+    fn mistakes(&self) -> Html {
         let mut counts = BTreeMap::new();
         for pair in self.actual.iter().zip(self.predicted).filter(|pair| pair.0 != pair.1) {
             *counts.entry(pair).or_insert(0) += 1;
@@ -145,7 +145,7 @@ impl Classes<'_> {
     }
 }
 
-fn cell(count: usize, total: usize, is_right: bool) -> Markup {
+fn cell(count: usize, total: usize, is_right: bool) -> Html {
     if count == 0 {
         return html! { td {} };
     }
@@ -165,7 +165,7 @@ fn letter(place: usize) -> char {
     char::from(b'A' + place as u8)
 }
 
-fn row(name: Markup, [precision, recall, f1]: [f64; 3], support: usize) -> Markup {
+fn row(name: Html, [precision, recall, f1]: [f64; 3], support: usize) -> Html {
     let text = |score: f64| format!("{score:.3}");
     html! {
         tr {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use backedge::autograd::{DType, Device, Tensor};
-use maud::{Markup, html};
+use maud::{Html, html};
 use plotters::style::RGBColor;
 
 use super::axis::{Axis, extent};
@@ -25,7 +25,7 @@ const RAMP: [RGBColor; 5] = [
 type Dot = (usize, Point);
 
 impl Embeddings {
-    pub(super) fn figure(&self) -> Result<Markup> {
+    pub(super) fn figure(&self) -> Result<Html> {
         ensure!(self.values.rank() == 2, "the report needs the embeddings as a matrix");
         let items = self.values.size(0);
         self.colours.check(items)?;

@@ -15,7 +15,7 @@ mod training;
 
 use anyhow::Result;
 use backedge::autograd::{Rng, Tensor};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 /// More than this many dots only hide each other.
 const MOST_DOTS: usize = 1500;
@@ -92,7 +92,7 @@ impl Page<'_> {
                     meta http-equiv="Content-Security-Policy"
                         content="default-src 'none'; style-src 'unsafe-inline'";
                     title { (self.title) }
-                    style { (PreEscaped(include_str!("style.css"))) }
+                    style { (Html::from_already_escaped_const(include_str!("style.css"))) }
                 }
                 body {
                     header {
@@ -109,7 +109,7 @@ impl Page<'_> {
         Ok(page.into_string())
     }
 
-    fn summary(&self) -> Markup {
+    fn summary(&self) -> Html {
         html! {
             dl { @for (name, value) in &self.facts { div { dt { (name) } dd { (value) } } } }
             @if !self.notes.is_empty() {
@@ -118,7 +118,7 @@ impl Page<'_> {
         }
     }
 
-    fn insides(&self) -> Result<Markup> {
+    fn insides(&self) -> Result<Html> {
         Ok(html! {
             @if let Some(embeddings) = &self.embeddings { (embeddings.figure()?) }
             (training::smoothing(&self.smoothing)?)
@@ -127,7 +127,7 @@ impl Page<'_> {
 }
 
 impl Outcome {
-    fn figures(&self) -> Result<Markup> {
+    fn figures(&self) -> Result<Html> {
         match self {
             Self::Classes { names, predicted, actual } => {
                 classes::figures(names, predicted, actual)
@@ -138,8 +138,9 @@ impl Outcome {
     }
 }
 
-fn section(heading: &str, figures: Markup) -> Markup {
-    html! { @if !figures.0.is_empty() { section { h2 { (heading) } div.figures { (figures) } } } }
+fn section(heading: &str, figures: Html) -> Html {
+    let has_figures = !figures.clone().into_string().is_empty();
+    html! { @if has_figures { section { h2 { (heading) } div.figures { (figures) } } } }
 }
 
 /// The items to draw as dots, in random order so that no class always lies on top.

@@ -1,7 +1,7 @@
 //! How near a regression comes.
 
 use anyhow::{Result, ensure};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::axis::{Axis, extent, is_drawable};
 use super::chart::{Chart, PALETTE, Point, Series, Shape};
@@ -9,14 +9,14 @@ use super::{rounded, sample, sample_size};
 
 const MOST_BARS: usize = 40;
 
-pub fn figures(predicted: &[f64], actual: &[f64]) -> Result<Markup> {
+pub fn figures(predicted: &[f64], actual: &[f64]) -> Result<Html> {
     ensure!(predicted.len() == actual.len(), "the report needs a value for each prediction");
     let pairs = actual.iter().copied().zip(predicted.iter().copied());
     let pairs = Vec::from_iter(pairs.filter(|&(x, y)| is_drawable(x) && is_drawable(y)));
     Ok(html! { @if !pairs.is_empty() { (scatter(&pairs)?) (errors(&pairs)?) } })
 }
 
-fn scatter(pairs: &[Point]) -> Result<Markup> {
+fn scatter(pairs: &[Point]) -> Result<Html> {
     let dots = Vec::from_iter(sample(pairs.len()).into_iter().map(|item| pairs[item]));
     let axis = |name| Axis::over(name, dots.iter().flat_map(|&(x, y)| [x, y]));
     let (x, y) = (axis("actual"), axis("predicted"));
@@ -26,7 +26,7 @@ fn scatter(pairs: &[Point]) -> Result<Markup> {
     Chart { x, y, series }.figure("Predicted against actual", &caption)
 }
 
-fn errors(pairs: &[Point]) -> Result<Markup> {
+fn errors(pairs: &[Point]) -> Result<Html> {
     let errors = Vec::from_iter(pairs.iter().map(|(actual, predicted)| predicted - actual));
     let (low, high) = extent(errors.iter().copied());
     let x = Axis::over("predicted − actual", [low, high, 0.0]);

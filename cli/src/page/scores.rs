@@ -1,13 +1,13 @@
 //! How well scores put the positives first.
 
 use anyhow::{Result, ensure};
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::axis::Axis;
 use super::chart::{Chart, PALETTE, Point, Series, Shape};
 use super::grouped;
 
-pub fn figures(scores: &[f64], is_positive: &[bool]) -> Result<Markup> {
+pub fn figures(scores: &[f64], is_positive: &[bool]) -> Result<Html> {
     ensure!(scores.len() == is_positive.len(), "the report needs an answer for each score");
     let Some(curves) = Curves::of(scores, is_positive) else {
         return Ok(html! {

@@ -1,14 +1,14 @@
 //! Curves by epoch and by layer.
 
 use anyhow::Result;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::axis::Axis;
 use super::chart::{Chart, PALETTE, Point, Series, Shape};
 use super::{Page, grouped, rounded};
 
 /// The losses, and the metric on validation.
-pub fn curves(page: &Page) -> Result<Markup> {
+pub fn curves(page: &Page) -> Result<Html> {
     let training = |values| Series::new("training", Shape::Line, PALETTE[0], numbered(values));
     let validation =
         |values| Series::new("validation", Shape::BoldLine, PALETTE[3], numbered(values));
@@ -50,7 +50,7 @@ pub fn curves(page: &Page) -> Result<Markup> {
     })
 }
 
-pub fn smoothing(distances: &[f64]) -> Result<Markup> {
+pub fn smoothing(distances: &[f64]) -> Result<Html> {
     if distances.is_empty() {
         return Ok(html! {});
     }
