@@ -6,12 +6,12 @@ use fearless_simd::Simd;
 use super::addend::Onto;
 use super::dense;
 use super::isa::{Isa, inlined, vectorise};
-use super::vector::{Float, LINE, Vector, prefetch};
+use super::vector::{Float, LINE, Vector, finish_streams, prefetch};
 use crate::{Array, DType, InstructionSet};
 
 /// A table this small is soon in each core's cache, and prefetching it only costs. A larger one may
 /// fit too, but another core has just written much of it.
-const CACHED_BYTES: usize = 256 << 10;
+pub(super) const CACHED_BYTES: usize = 256 << 10;
 
 /// `x` as a table for an [`Aggregation`]. One of bf16 that outgrows the cache stays as it is where
 /// the CPU can widen it while loading, which halves the traffic.
@@ -34,6 +34,16 @@ pub(super) struct Aggregation<'a, T, const K: usize> {
     /// From [`gatherable`], or some columns of that.
     pub table: &'a Array,
     pub heads: usize,
+    /// Whether the first set's sums should [go past the cache](Vector::stream). They then cost no
+    /// read of the lines that they replace, and push none of the table out.
+    pub streams: bool,
+}
+
+impl<'a, T> Aggregation<'a, T, 1> {
+    /// Without weights or heads.
+    pub fn plain(offsets: &'a [i64], indices: &'a [u32], table: &'a Array) -> Self {
+        Self { offsets, indices, weights: None, table, heads: 1, streams: false }
+    }
 }
 
 /// An [`Aggregation`], and where its sums go.
@@ -44,6 +54,8 @@ struct Pass<'a, T, const K: usize> {
     onto: Onto<'a, T>,
     out: [*mut T; K],
     out_stride: usize,
+    /// Only whole lines can be streamed.
+    streams: bool,
 }
 
 impl<T: Float, const K: usize> Aggregation<'_, T, K> {
@@ -59,10 +71,17 @@ impl<T: Float, const K: usize> Aggregation<'_, T, K> {
         assert!(!matches!(onto, Onto::Row(row) if row.len() < width));
         let (table, head_width) = (self.table.as_bytes(), width / self.heads);
         let out = out.map(<[T]>::as_mut_ptr);
-        let pass = Pass { sums: self, table, head_width, onto, out, out_stride };
+        let spans = [out[0].addr(), width * size_of::<T>(), out_stride * size_of::<T>()];
+        let streams = self.streams
+            && !onto.reads_output()
+            && spans.iter().all(|bytes| bytes.is_multiple_of(LINE));
+        let pass = Pass { sums: self, table, head_width, onto, out, out_stride, streams };
         let dtype = self.table.dtype();
         // SAFETY: the caller's promise, and the checks here.
         vectorise!(isa, |simd| unsafe { pass.of_dtype(simd, dtype) });
+        if streams {
+            finish_streams();
+        }
     }
 }
 
@@ -145,6 +164,7 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
         let first_column = head * head_width + column;
         let table = self.table.as_ptr().wrapping_add(first_column * size);
         let onto = self.onto.skip(first_column);
+        let streams = self.streams && head_width.is_multiple_of(lanes);
         let ones = [T::ONE; HEADS];
         let (mut weights, weight_step) = self.weights_from(head, &ones);
         let lines = (HEADS * VECTORS * lanes * size).div_ceil(LINE);
@@ -195,7 +215,11 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
                             if let Some(addend) = addend {
                                 sum = sum + Vector::load_first(simd, addend.add(at), filled);
                             }
-                            sum.store_as_many(out.add(at), filled);
+                            if k == 0 && streams {
+                                sum.stream(out.add(at));
+                            } else {
+                                sum.store_as_many(out.add(at), filled);
+                            }
                         }
                     }
                 }

@@ -67,6 +67,14 @@ impl<'a, T> Disjoint<'a, T> {
         self.start
     }
 
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn holds(&self, element: *const T) -> bool {
+        (self.start..self.start.wrapping_add(self.len)).contains(&element.cast_mut())
+    }
+
     /// # Safety
     /// Nothing else may use these elements while the result lives.
     #[inline]

@@ -16,6 +16,8 @@ use crate::{Array, DType, Element};
 
 /// What starting a row costs, in entries.
 const ROW_COST: usize = 4;
+/// A last-level cache, of which a result would have only a part.
+const STREAMED_BYTES: usize = 24 << 20;
 
 /// Some consecutive rows.
 #[derive(Clone, Copy)]
@@ -158,6 +160,12 @@ impl<'a> Output<'a> {
     pub fn narrow(self, columns: Range<usize>) -> Self {
         assert!(columns.end <= self.stride);
         Self { columns, ..self }
+    }
+
+    /// Whether `part` is in the matrix itself, and that is too large to stay in cache until it is
+    /// read.
+    pub fn is_streamed<T>(&self, part: &[T]) -> bool {
+        self.bytes.len() >= STREAMED_BYTES && self.bytes.holds(part.as_ptr().cast())
     }
 }
 

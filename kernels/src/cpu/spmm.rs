@@ -107,7 +107,7 @@ impl<T: Float> Product<'_, T> {
         let indices = Vec::from_iter(0..pieces.len() as u32);
         for (&hub, offsets) in hubs.iter().zip(bounds.windows(2)) {
             let indices = &indices[..];
-            let sum = Aggregation { offsets, indices, weights: None, table: &partials, heads: 1 };
+            let sum = Aggregation::plain(offsets, indices, &partials);
             // SAFETY: no task is running. The bounds and indices count the pieces, and each has a
             // row of `partials`.
             unsafe { self.store(all.part(hub..hub + 1), sum) };
@@ -116,7 +116,11 @@ impl<T: Float> Product<'_, T> {
 
     fn sum<'a>(&'a self, offsets: &'a [i64], weights: Option<&'a [T]>) -> Aggregation<'a, T, 1> {
         let (indices, weights) = (self.csr.indices(), weights.map(|weights| [weights]));
-        Aggregation { offsets, indices, weights, table: self.table, heads: self.heads }
+        Aggregation {
+            weights,
+            heads: self.heads,
+            ..Aggregation::plain(offsets, indices, self.table)
+        }
     }
 
     /// # Safety
@@ -126,7 +130,8 @@ impl<T: Float> Product<'_, T> {
         unsafe {
             let mut loan = rows.borrow(&self.out, self.onto.reads_output());
             let (out, stride) = loan.values();
-            sum.run(rows.isa, self.onto, [out], stride);
+            let streams = self.out.is_streamed(out);
+            Aggregation { streams, ..sum }.run(rows.isa, self.onto, [out], stride);
         }
     }
 }

@@ -6,17 +6,20 @@ use backedge_formulas::Arithmetic;
 use fearless_simd::Simd;
 
 use super::addend::Onto;
-use super::aggregate::Aggregation;
+use super::aggregate::{Aggregation, CACHED_BYTES};
 use super::index::copy_rows;
 use super::isa::{Isa, inlined_local, vectorise};
 use super::portion::{Output, Piece, Portion};
 use super::random::MaskBits;
 use super::sddmm::dots;
 use super::segments::Segments;
-use super::vector::{Float, Vector};
+use super::vector::{Float, Vector, prefetch};
 use crate::Array;
 use crate::memory::Scratch;
 use crate::sparse::{Attention, Pattern};
+
+/// The entries by which the fetching of scores runs ahead.
+const AHEAD: usize = 48;
 
 /// Which end of the entries makes the rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,7 +74,7 @@ impl<'a> Sweep<'a> {
                 std::array::from_fn(|k| unsafe { portion.borrow(&outputs[k], adds && k == 0) });
             let segments = Segments { offsets: portion.offsets, heads };
             let row_ids = portion.rows_at(portion.entries());
-            let task = Task { segments, sweep: self, portion, row_ids };
+            let task = Task { segments, sweep: self, portion, row_ids, output: &outputs[0] };
             work(&task, loans.each_mut().map(|loan| loan.values().0));
         });
     }
@@ -83,6 +86,8 @@ pub(super) struct Task<'a> {
     portion: Portion<'a>,
     sweep: &'a Sweep<'a>,
     row_ids: Scratch<u32>,
+    /// The first of the sweep's.
+    output: &'a Output<'a>,
 }
 
 impl Task<'_> {
@@ -140,7 +145,8 @@ impl Task<'_> {
         }
         let (offsets, weights) = (self.portion.offsets, Some(weights.map(|buffer| &*buffer)));
         let indices = self.sweep.pattern.csr().indices();
-        let aggregation = Aggregation { offsets, indices, weights, table, heads };
+        let streams = self.output.is_streamed(out[0]);
+        let aggregation = Aggregation { offsets, indices, weights, table, heads, streams };
         // SAFETY: a `Csr` is valid, and `Sweep::new` checked that the table has a row for each
         // column.
         unsafe { aggregation.run(self.isa(), onto, out, width) };
@@ -149,13 +155,18 @@ impl Task<'_> {
     fn of_ends<T: Float, const N: usize>(&self, end: Direction, values: &Array) -> [Scratch<T>; N] {
         let (heads, is_own) = (self.sweep.heads, end == self.sweep.direction);
         assert!(values.shape() == [self.sweep.pattern.shape()[usize::from(!is_own)], N * heads]);
-        let columns = &self.sweep.pattern.csr().indices()[self.portion.entries()];
-        let nodes = if is_own { &self.row_ids[..columns.len()] } else { columns };
+        let (indices, entries) = (self.sweep.pattern.csr().indices(), self.portion.entries());
         let values = values.as_slice::<T>();
+        let is_far = !is_own && size_of_val(values) > CACHED_BYTES;
+        let coming = indices.get(entries.start + AHEAD..).filter(|_| is_far).unwrap_or_default();
+        let nodes = if is_own { &self.row_ids[..entries.len()] } else { &indices[entries] };
         let mut buffers = [self.segments.len(); N].map(Scratch::<T>::new);
         let starts = buffers.each_mut().map(|buffer| buffer.as_mut_ptr());
         // A constant width makes each copy an instruction or two.
         let exact = inlined_local!(|heads: usize| for (entry, &node) in nodes.iter().enumerate() {
+            if let Some(&later) = coming.get(entry) {
+                prefetch(values.as_ptr().wrapping_add(later as usize * N * heads));
+            }
             for (k, start) in starts.into_iter().enumerate() {
                 // SAFETY: a `Csr` is valid, and the shape was checked above.
                 unsafe {

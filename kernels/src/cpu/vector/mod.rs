@@ -82,6 +82,25 @@ impl<T: Float, S: Simd> Vector<T, S> {
         }
     }
 
+    /// [`Self::store`], straight to memory where the CPU can do that.
+    ///
+    /// # Safety
+    /// `to` must also be aligned as a vector, and this thread must call [`finish_streams`] before
+    /// anything else uses those elements.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub unsafe fn stream(self, to: *mut T) {
+        // SAFETY: the caller's promise; the width tells the instruction set, as in `load_first`.
+        unsafe {
+            match Self::BYTES {
+                #[cfg(target_arch = "x86_64")]
+                64 => x86::_mm512_stream_ps(to.cast(), std::mem::transmute_copy(&self)),
+                #[cfg(target_arch = "x86_64")]
+                32 => x86::_mm256_stream_ps(to.cast(), std::mem::transmute_copy(&self)),
+                _ => self.store(to),
+            }
+        }
+    }
+
     /// The first `lanes` elements, then zeros.
     ///
     /// # Safety
@@ -340,6 +359,15 @@ pub(crate) use steps;
 
 /// The bytes of a cache line.
 pub(crate) const LINE: usize = 64;
+
+/// Orders this thread's [streamed](Vector::stream) stores before whatever it does next.
+pub(crate) fn finish_streams() {
+    // SAFETY: x86-64 includes SSE.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        x86::_mm_sfence();
+    }
+}
 
 /// Asks for the cache line at `address`, which need not be valid.
 #[cfg_attr(not(unoptimised), inline(always))]
