@@ -188,7 +188,12 @@ impl<T: Float> Block<'_, T> {
         right: Right<T>,
         count: usize,
     ) {
-        let width = VECTORS * Vector::<T, S>::LANES;
+        let vectors = if const { ROWS == 1 } {
+            panel_vectors::<T, S>(self.columns, self.method)
+        } else {
+            VECTORS
+        };
+        let width = vectors * Vector::<T, S>::LANES;
         let padded = self.columns.next_multiple_of(width);
         // The CPUs with few registers also have caches that keep few rows of one set.
         let may_reread = Vector::<T, S>::MANY_REGISTERS || self.rows <= 2 * ROWS;
@@ -220,7 +225,7 @@ impl<T: Float> Block<'_, T> {
                     }
                     (_, None) => (b.corner, b.row_stride, width),
                     (_, Some(own)) => {
-                        let panels = Panels { start: own.as_mut_ptr(), vectors: VECTORS, depth };
+                        let panels = Panels { start: own.as_mut_ptr(), vectors, depth };
                         // SAFETY: the promise of `multiply`; the scratch has room for the step.
                         unsafe { panels.pack(simd, b, depth, self.columns) };
                         (panels.start.cast_const(), width, depth * width)

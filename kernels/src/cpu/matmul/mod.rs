@@ -235,7 +235,9 @@ impl<T: Float> Product<'_, T> {
 
     /// The room for the panels of one block of columns.
     fn packed_block(&self) -> usize {
-        self.cut.columns * self.depth
+        // Only the tiles' panels are sure to end within a block.
+        let spare = if self.method == Method::Skipping { skipping::MOST_COLUMNS } else { 0 };
+        (self.cut.columns + spare) * self.depth
     }
 
     /// The panels of the only right operand.

@@ -12,7 +12,7 @@ use crate::cpu::vector::{Float, Vector};
 #[inline(always)]
 pub(in crate::cpu) fn panel_vectors<T: Float, S: Simd>(columns: usize, method: Method) -> usize {
     if method == Method::Skipping {
-        return skipping::VECTORS;
+        return skipping::panel_vectors::<T, S>(columns);
     }
     let vectors = columns.div_ceil(Vector::<T, S>::LANES);
     vectors.div_ceil(vectors.div_ceil(if Vector::<T, S>::MANY_REGISTERS { 4 } else { 2 }))

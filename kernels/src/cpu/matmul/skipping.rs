@@ -16,9 +16,9 @@ use crate::cpu::transpose::Tile;
 use crate::cpu::vector::{Float, LINE, Vector, prefetch, steps};
 use crate::memory::Scratch;
 
-/// Across a panel: as many sums as hide the latency of a multiply-add.
+/// The fewest across a panel: as many sums as hide the latency of a multiply-add.
 pub(in crate::cpu) const VECTORS: usize = 8;
-/// The widest panel: of f32, on AVX-512.
+/// The most columns of a panel: of f32, on AVX-512.
 pub(super) const MOST_COLUMNS: usize = VECTORS * 16;
 /// The steps of the sum that one word of bits covers.
 pub(in crate::cpu) const DEPTH: usize = u64::BITS as usize;
@@ -30,6 +30,23 @@ const GROUP: usize = 4;
 const FEWEST_ROWS: usize = 64;
 /// Multiply-adds below which looking for zeros is not worth it.
 const LEAST_WORK: usize = 1 << 21;
+
+/// Whether panels may also be 10 or 13 vectors across. With AVX2 those still fit the registers and
+/// the first-level cache.
+const fn widens<T: Float, S: Simd>() -> bool {
+    size_of::<Vector<T, S>>() == 32
+}
+
+/// The vectors across a panel that waste the fewest of `columns`. A wide one is a little slower.
+#[inline(always)]
+pub(super) fn panel_vectors<T: Float, S: Simd>(columns: usize) -> usize {
+    let choices: &[usize] = if widens::<T, S>() { &[VECTORS, 10, 13] } else { &[VECTORS] };
+    let cost = |&vectors: &usize| {
+        let padded = columns.div_ceil(Vector::<T, S>::LANES).next_multiple_of(vectors);
+        padded * if vectors == VECTORS { 15 } else { 16 }
+    };
+    choices.iter().copied().min_by_key(cost).expect("there is a choice")
+}
 
 /// The time of a product that skips the zeros of `a`, as a share of the usual time.
 ///
@@ -49,13 +66,17 @@ pub(super) fn cost<T: Float>(a: Matrix<T>, [rows, depth, columns]: [usize; 3]) -
     let sample = |i| a.from(place(i, 0xc13f_a9a9, rows), place(i, 0x91e1_0da5, depth)).corner;
     // SAFETY: the places are inside the matrix.
     let filled = (0..SAMPLES).filter(|&i| unsafe { *sample(i) } != T::ZERO).count();
-    let isa = Isa::current();
-    let vectors = columns.div_ceil(vectorise!(isa, |simd| Vector::<T, _>::lanes(simd)));
-    // A panel's time for each step of the sum, in multiply-adds of the tiles. It is measured on
+    let waste = vectorise!(Isa::current(), |simd| waste::<T, _>(simd, columns));
+    // The narrowest panel's time for each step of the sum, in multiply-adds of the tiles. It is measured on
     // AVX2. Elsewhere a load is taken to cost twice, as it does from the second-level cache.
     let full = if InstructionSet::current() == InstructionSet::Avx2 { 10.0 } else { 16.0 };
-    let panel = 2.0 + full * filled as f64 / SAMPLES as f64;
-    panel * vectors.div_ceil(VECTORS) as f64 / vectors as f64
+    waste * (2.0 + full * filled as f64 / SAMPLES as f64) / VECTORS as f64
+}
+
+/// The vectors across all panels, for each that `columns` fill.
+fn waste<T: Float, S: Simd>(_: S, columns: usize) -> f64 {
+    let vectors = columns.div_ceil(Vector::<T, S>::LANES);
+    vectors.next_multiple_of(panel_vectors::<T, S>(columns)) as f64 / vectors as f64
 }
 
 impl<T: Float> Block<'_, T> {
@@ -71,14 +92,15 @@ impl<T: Float> Block<'_, T> {
         (start, panel_step): (*const T, usize),
         ahead: impl FnOnce(usize) -> [Lookahead; 2],
     ) {
-        let width = VECTORS * Vector::<T, S>::LANES;
+        let vectors = panel_vectors::<T, S>(self.columns);
+        let width = vectors * Vector::<T, S>::LANES;
         let (panels, words) = (self.columns.div_ceil(width), self.depth.div_ceil(DEPTH));
         let mut ahead = ahead(self.rows.div_ceil(GROUP) * panels * words);
         let (mut bits, mut copy) = ([0; ROWS], Scratch::<T>::new(ROWS * DEPTH));
         // Zero times infinity is NaN, which must not be lost.
         let may_skip = (0..panels).all(inlined!(|panel| {
             // SAFETY: the panel has `depth` rows.
-            unsafe { is_finite(simd, start.add(panel * panel_step), self.depth) }
+            unsafe { is_finite(simd, start.add(panel * panel_step), self.depth * vectors) }
         }));
         for row in (0..self.rows).step_by(ROWS) {
             let rows = ROWS.min(self.rows - row);
@@ -112,8 +134,19 @@ impl<T: Float> Block<'_, T> {
                         ..*self
                     };
                     let panel = start.wrapping_add(panel * panel_step + first * width);
+                    let bits = &bits[..rows];
                     // SAFETY: the part is in this block, and the bits name rows of its panel.
-                    unsafe { part.chosen_rows(simd, panel, &bits[..rows], &mut ahead) };
+                    unsafe {
+                        match vectors {
+                            10 if const { widens::<T, S>() } => {
+                                part.chosen_rows::<S, 10>(simd, panel, bits, &mut ahead)
+                            }
+                            13 if const { widens::<T, S>() } => {
+                                part.chosen_rows::<S, 13>(simd, panel, bits, &mut ahead)
+                            }
+                            _ => part.chosen_rows::<S, VECTORS>(simd, panel, bits, &mut ahead),
+                        }
+                    }
                 }
             }
         }
@@ -121,7 +154,7 @@ impl<T: Float> Block<'_, T> {
 
     /// In a function of its own, so that the loops around it leave it every register.
     #[inline(never)]
-    unsafe fn chosen_rows<S: Simd>(
+    unsafe fn chosen_rows<S: Simd, const VECTORS: usize>(
         &self,
         simd: S,
         panel: *const T,
@@ -132,9 +165,15 @@ impl<T: Float> Block<'_, T> {
         simd.vectorize(inlined!(move || unsafe {
             // Most panels are whole, and their stores then need no test and no mask.
             if self.columns == VECTORS * Vector::<T, S>::LANES {
-                self.add_rows(simd, VECTORS * Vector::<T, S>::LANES, panel, bits, ahead);
+                self.add_rows::<S, VECTORS>(
+                    simd,
+                    VECTORS * Vector::<T, S>::LANES,
+                    panel,
+                    bits,
+                    ahead,
+                );
             } else {
-                self.add_rows(simd, self.columns, panel, bits, ahead);
+                self.add_rows::<S, VECTORS>(simd, self.columns, panel, bits, ahead);
             }
         }));
     }
@@ -142,7 +181,7 @@ impl<T: Float> Block<'_, T> {
     /// For each row of the result, adds up the rows of `panel` that its bits choose.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "constant bounds keep the sums in registers")]
-    unsafe fn add_rows<S: Simd>(
+    unsafe fn add_rows<S: Simd, const VECTORS: usize>(
         &self,
         simd: S,
         columns: usize,
@@ -152,6 +191,7 @@ impl<T: Float> Block<'_, T> {
     ) {
         let Self { mut a, onto, mut out, out_stride, .. } = *self;
         let lanes = Vector::<T, S>::LANES;
+        let (whole, rest) = (columns / lanes, columns % lanes);
         for group in bits.chunks(GROUP) {
             ahead.iter_mut().for_each(Lookahead::advance);
             for &(mut chosen) in group {
@@ -173,19 +213,24 @@ impl<T: Float> Block<'_, T> {
                         }
                         chosen &= chosen - 1;
                     }
-                    if let Some(addend) = onto.for_row(out) {
-                        for v in 0..VECTORS {
-                            if v * lanes < columns {
-                                let (from, filled) = (addend.add(v * lanes), columns - v * lanes);
-                                sums[v] = sums[v] + Vector::load_up_to(simd, from, filled);
+                    let addend = onto.for_row(out);
+                    let mut last = sums[VECTORS - 1];
+                    for v in 0..VECTORS {
+                        if v < whole {
+                            let mut sum = sums[v];
+                            if let Some(addend) = addend {
+                                sum = sum + Vector::load(simd, addend.add(v * lanes));
                             }
+                            sum.store(out.add(v * lanes));
+                        } else if v == whole {
+                            last = sums[v];
                         }
                     }
-                    for v in 0..VECTORS {
-                        if v * lanes < columns {
-                            sums[v]
-                                .store_as_many(out.add(v * lanes), lanes.min(columns - v * lanes));
+                    if rest > 0 {
+                        if let Some(addend) = addend {
+                            last = last + Vector::load_first(simd, addend.add(whole * lanes), rest);
                         }
+                        last.store_as_many(out.add(whole * lanes), rest);
                     }
                 }
                 (a, out) = (a.from(1, 0), out.wrapping_add(out_stride));
@@ -209,16 +254,16 @@ unsafe fn zeros<T: Float, S: Simd>(simd: S, from: *const T, len: usize) -> u64 {
 }
 
 /// # Safety
-/// The panel must have `depth` rows.
+/// The panel must have so many `vectors` in all.
 #[inline(always)]
-unsafe fn is_finite<T: Float, S: Simd>(simd: S, panel: *const T, depth: usize) -> bool {
+unsafe fn is_finite<T: Float, S: Simd>(simd: S, panel: *const T, vectors: usize) -> bool {
     let (zero, lanes) = (Vector::<T, S>::zero(simd), Vector::<T, S>::LANES);
     let mut sums = [zero; VECTORS];
-    for k in 0..depth {
-        for (v, sum) in sums.iter_mut().enumerate() {
+    for first in (0..vectors).step_by(VECTORS) {
+        // The last group overlaps the one before.
+        for (v, sum) in (first.min(vectors - VECTORS)..).zip(&mut sums) {
             // SAFETY: the caller's promise.
-            *sum = zero
-                .mul_add(unsafe { Vector::load(simd, panel.add((k * VECTORS + v) * lanes)) }, *sum);
+            *sum = zero.mul_add(unsafe { Vector::load(simd, panel.add(v * lanes)) }, *sum);
         }
     }
     let mut total = zero;
