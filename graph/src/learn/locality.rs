@@ -55,5 +55,5 @@ fn locality(graph: &Graph, reach: usize, place: impl Fn(u32) -> u32) -> f64 {
         let is_near = |&&source: &&u32| (place(source).abs_diff(place(node)) as usize) < reach;
         incoming.of(node).iter().filter(is_near).count()
     });
-    near.sum::<usize>() as f64 / graph.edges().max(1) as f64
+    near.sum::<usize>() as f64 / graph.edges() as f64
 }

@@ -69,9 +69,12 @@ impl Sources {
     /// neighbour in the block. GraphSAGE gives the same on that, and no source's row is copied.
     fn aggregated(&self, how: Aggregation, nodes: &[u32], block: &mut Graph) -> Result<Tensor> {
         let (all, csr, count) = (&self.held.x, block.incoming().csr(), block.destinations());
-        let sources = Vec::from_iter(csr.indices().iter().map(|&source| nodes[source as usize]));
-        let from_all = Graph::from_csc((all.size(0), count), csr.offsets(), sources)?;
-        let x = Tensor::cat(&[all.rows_at(&nodes[..count])?, how.of_sources(&from_all, all)], 0);
+        let neighbours = csr.indices().iter().map(|&source| nodes[source as usize]);
+        // A destination's own row is the aggregate of itself alone.
+        let sources = Vec::from_iter(nodes[..count].iter().copied().chain(neighbours));
+        let after = csr.offsets().iter().map(|offset| count as i64 + offset);
+        let offsets = Vec::from_iter((0..count as i64).chain(after));
+        let x = how.of_sources(&Graph::from_csc((all.size(0), 2 * count), offsets, sources)?, all);
         *block = Graph::one_source_each(count)?;
         Ok(x)
     }
@@ -121,5 +124,43 @@ impl RowSource for Encoded {
 
     fn rows_at(&self, nodes: &[u32]) -> Result<Tensor> {
         self.encoder.encode_finite(&self.raw.rows_at(nodes)?, self.dtype)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use backedge_autograd::Rng;
+
+    use super::*;
+    use crate::sampling::NeighbourSampler;
+    use crate::{Features, Sizes, Targets, Task, Training};
+
+    #[test]
+    fn aggregating_ahead_copies_fewer_rows_for_the_same_outputs() {
+        let rng = &mut Rng::new(0);
+        let edges = (0..30).flat_map(|node| (1..=9).map(move |k| (9 * node + k, node)));
+        let values = Tensor::randn(&[300, 1], DType::F64, rng);
+        let problem = Problem {
+            features: Features::Matrix(Tensor::randn(&[300, 5], DType::F32, rng)),
+            targets: Some(Targets::Quantities { names: vec!["y".into()], values }),
+            ..Problem::new(Task::Node, Graph::from_edges(300, edges).unwrap())
+        };
+        for aggregation in [Aggregation::Mean, Aggregation::Max] {
+            let mut training = Training::new(ModelKind::Sage, &problem).unwrap();
+            let shape = &mut training.architecture;
+            (shape.aggregation, shape.input_dropout) = (aggregation, 0.0);
+            let mut model = Gnn::new(shape, Sizes::nodes(5, 1), rng).unwrap();
+            let prepare = Preprocessing::fit(&problem, &training, &[0, 1, 2], None).unwrap();
+            let ahead = Sources::new(&prepare, &problem, &model).unwrap();
+            let sampler = NeighbourSampler::new(ahead.parent.clone(), &[4, 8]).unwrap();
+            // The last seed has no neighbour.
+            let sample = sampler.sample(&[0, 299], rng).unwrap();
+            let inputs = [Sources { aggregation: None, ..ahead.clone() }, ahead]
+                .map(|sources| sources.input(sample.clone()).unwrap());
+            assert!(inputs[1].x.size(0) == 12 && inputs[0].x.size(0) > 24);
+            let [plain, found] =
+                inputs.map(|input| model.forward(&input, &mut Mode::eval()).to_vec::<f32>());
+            assert_eq!(found, plain);
+        }
     }
 }

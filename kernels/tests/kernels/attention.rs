@@ -237,3 +237,34 @@ fn a_large_table_of_bf16_gives_the_rounded_results_of_f32() {
     };
     on_every_set(|| assert!(results(DType::BF16) == results(DType::F32)));
 }
+
+#[test]
+fn a_result_too_large_for_the_cache_is_that_of_each_head_alone() {
+    let (mut source, nodes, head_width) = (Source(10), 100_000, 32);
+    let pattern = &Pattern::from(source.csr(&vec![2; nodes], nodes));
+    let widths = [head_width, 1, 1, head_width];
+    let operands = widths.map(|width| source.quarters(&[nodes, 2 * width], DType::F32));
+    let results = |[features, source_scores, destination_scores, g]: &[Array; 4]| {
+        let inputs = Attention {
+            pattern,
+            features,
+            source_scores,
+            destination_scores,
+            negative_slope: SLOPE,
+            dropout: None,
+        };
+        let (out, norms) = inputs.forward(Some(g.narrow(0, 0, 1)));
+        [out, inputs.backward(&norms, g).features, spmm(pattern.csr(), None, features, None)]
+    };
+    let half = |x: &Array, head: usize| x.narrow(1, head * x.shape()[1] / 2, x.shape()[1] / 2);
+    on_every_set(|| {
+        let whole = results(&operands);
+        for head in 0..2 {
+            for (both, alone) in
+                whole.iter().zip(results(&operands.each_ref().map(|x| half(x, head))))
+            {
+                assert!(half(both, head).to_vec::<f32>() == alone.to_vec::<f32>());
+            }
+        }
+    });
+}

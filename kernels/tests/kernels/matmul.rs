@@ -115,8 +115,10 @@ fn mostly_zeros(shape: &[usize], share: f64, source: &mut Source) -> Array {
 fn zeros_are_skipped_in_either_operand() {
     let mut source = Source(8);
     let left = [[64, 257, 128], [97, 65, 333], [1001, 32, 127], [65, 700, 256], [120, 2100, 61]];
+    // With AVX2 these take wider panels: whole ones, ragged ones, and some that outrun their block.
+    let wider = [[200, 140, 80], [200, 110, 100], [64, 170, 208], [200, 300, 505]];
     let right = [[61, 2100, 120], [128, 257, 64]];
-    let cases = left.map(|sizes| (sizes, [0.2, 1.0])).into_iter();
+    let cases = left.into_iter().chain(wider).map(|sizes| (sizes, [0.2, 1.0]));
     for ([rows, depth, columns], shares) in cases.chain(right.map(|sizes| (sizes, [1.0, 0.1]))) {
         let a = mostly_zeros(&[rows, depth], shares[0], &mut source);
         let b = mostly_zeros(&[depth, columns], shares[1], &mut source);
@@ -141,7 +143,7 @@ fn zeros_are_skipped_in_either_operand() {
 
 #[test]
 fn a_skipped_zero_times_infinity_is_still_nan() {
-    let (mut source, [rows, depth, columns]) = (Source(9), [130, 200, 128]);
+    let (mut source, [rows, depth, columns]) = (Source(9), [130, 201, 100]);
     let mut a = mostly_zeros(&[rows, depth], 0.1, &mut source);
     a.as_mut_slice()[70] = f64::NAN;
     for (place, odd) in [(0, f64::INFINITY), (depth * columns - 1, f64::NAN)] {
