@@ -7,7 +7,7 @@ use super::addend::Onto;
 use super::dense;
 use super::isa::{Isa, inlined, vectorise};
 use super::vector::{Float, LINE, Vector, finish_streams, prefetch};
-use crate::{Array, DType, InstructionSet};
+use crate::{Array, DType, InstructionSet, bf16, concatenate};
 
 /// A table this small is soon in each core's cache, and prefetching it only costs. A larger one may
 /// fit too, but another core has just written much of it.
@@ -18,9 +18,21 @@ pub(super) const CACHED_BYTES: usize = 256 << 10;
 pub(super) fn gatherable(x: &Array, heads: usize) -> Array {
     let stays = x.dtype() == DType::BF16
         && x.len() * x.dtype().size() > CACHED_BYTES
-        && (x.shape()[1] / heads).is_multiple_of(2)
         && InstructionSet::current() > InstructionSet::Baseline;
-    if stays { x.contiguous() } else { dense(x) }
+    if !stays {
+        return dense(x);
+    }
+    let x = x.contiguous();
+    if holds_whole_pairs(&x, x.shape()[1] / heads) {
+        return x;
+    }
+    let all = x.reshape(&[x.len()]);
+    concatenate(&[all.clone(), all.narrow(0, 0, 1)], 0).narrow(0, 0, x.len()).reshape(x.shape())
+}
+
+/// bf16 is read in pairs, so a head of odd width takes the next element too, even the table's last.
+fn holds_whole_pairs(table: &Array, head_width: usize) -> bool {
+    table.storage::<bf16>().len() - table.layout().offset >= table.len() + head_width % 2
 }
 
 /// For each row, the sum over its entries `e` of `weights[k][e] * table[indices[e]]`, for `K` sets
@@ -69,14 +81,19 @@ impl<T: Float, const K: usize> Aggregation<'_, T, K> {
         assert!(rows == 0 || out.iter().all(|out| out.len() >= (rows - 1) * out_stride + width));
         assert!(self.weights.iter().flatten().all(|set| set.len() >= entries * self.heads));
         assert!(!matches!(onto, Onto::Row(row) if row.len() < width));
-        let (table, head_width) = (self.table.as_bytes(), width / self.heads);
+        let (dtype, head_width) = (self.table.dtype(), width / self.heads);
+        let mut table = self.table.as_bytes();
+        if dtype == DType::BF16 {
+            assert!(holds_whole_pairs(self.table, head_width));
+            table =
+                bytemuck::cast_slice(&self.table.storage::<bf16>()[self.table.layout().offset..]);
+        }
         let out = out.map(<[T]>::as_mut_ptr);
         let spans = [out[0].addr(), width * size_of::<T>(), out_stride * size_of::<T>()];
         let streams = self.streams
             && !onto.reads_output()
             && spans.iter().all(|bytes| bytes.is_multiple_of(LINE));
         let pass = Pass { sums: self, table, head_width, onto, out, out_stride, streams };
-        let dtype = self.table.dtype();
         // SAFETY: the caller's promise, and the checks here.
         vectorise!(isa, |simd| unsafe { pass.of_dtype(simd, dtype) });
         if streams {
@@ -91,7 +108,6 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
         // SAFETY: the promise of `run`.
         unsafe {
             if const { Vector::<T, S>::LOADS_BF16 } && dtype == DType::BF16 {
-                assert!(self.head_width.is_multiple_of(2));
                 self.in_strips::<S, true>(simd);
             } else {
                 assert!(dtype == T::DTYPE);
@@ -100,11 +116,20 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
         }
     }
 
+    /// Those that each set's sums may take.
+    const fn registers<S: Simd>() -> usize {
+        match (Vector::<T, S>::MANY_REGISTERS, K) {
+            (true, _) => 16 / K,
+            (false, 1) => 8,
+            (false, _) => 12 / K,
+        }
+    }
+
     /// Covers the columns with strips as wide as the registers allow.
     #[inline(always)]
     unsafe fn in_strips<S: Simd, const BF16: bool>(&self, simd: S) {
         let lanes = Vector::<T, S>::LANES;
-        let registers = if Vector::<T, S>::MANY_REGISTERS { 16 / K } else { 8.min(12 / K) };
+        let registers = Self::registers::<S>();
         let head_vectors = self.head_width.div_ceil(lanes);
         let mut head = 0;
         while head < self.sums.heads {
@@ -121,7 +146,7 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
                 macro_rules! choose {
                     ($($group:literal: $($vectors:literal)*;)*) => {
                         match (group, vectors) {
-                            $($(($group, $vectors) if $group * $vectors <= registers => {
+                            $($(($group, $vectors) if const { $group * $vectors <= Self::registers::<S>() } => {
                                 // SAFETY: the promise of `run`; the strip is inside the row.
                                 simd.vectorize(inlined!(|| unsafe {
                                     self.strip::<S, BF16, $group, $vectors>(simd, head, done * lanes)
@@ -192,7 +217,9 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
                             let filled = if v + 1 == VECTORS { last_lanes } else { lanes };
                             let from = source.add((h * head_width + v * lanes) * size);
                             let x = match BF16 {
-                                true => Vector::load_bf16(simd, from.cast(), filled),
+                                true => {
+                                    Vector::load_bf16(simd, from.cast(), filled.next_multiple_of(2))
+                                }
                                 false => Vector::load_first(simd, from.cast(), filled),
                             };
                             for k in 0..K {

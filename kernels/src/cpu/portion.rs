@@ -9,7 +9,7 @@ use bytemuck::Pod;
 
 use super::isa::Isa;
 use super::parallel::{self, Disjoint};
-use super::staging::convert;
+use super::staging::transfer;
 use crate::memory::Scratch;
 use crate::sparse::Csr;
 use crate::{Array, DType, Element};
@@ -115,14 +115,6 @@ impl<'a> Portion<'a> {
         }
         loan
     }
-}
-
-/// Converts aligned elements.
-fn transfer(isa: Isa, (source, from): (DType, &[u8]), (target, to): (DType, &mut [u8])) {
-    let len = from.len() / source.size();
-    assert!(to.len() == len * target.size());
-    // SAFETY: both have `len` elements.
-    unsafe { convert(isa, (source, from.as_ptr()), (target, to.as_mut_ptr()), len) };
 }
 
 /// A task's part of an operand.

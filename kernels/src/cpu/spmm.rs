@@ -32,7 +32,7 @@ pub(super) fn spmm<T: Float>(
             let product = Product {
                 csr,
                 values: values.as_ref(),
-                table: &table.narrow(1, first, width).contiguous(),
+                table: &gatherable(&table.narrow(1, first, width), heads),
                 heads,
                 onto: onto.skip(first),
                 out: Output::new(out).narrow(first..first + width),

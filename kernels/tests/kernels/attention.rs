@@ -218,7 +218,7 @@ fn huge_equal_scores_share_their_gradient() {
 fn a_large_table_of_bf16_gives_the_rounded_results_of_f32() {
     let (mut source, nodes) = (Source(9), 9000);
     let pattern = &Pattern::from(source.csr(&vec![3; nodes], nodes));
-    let operands = [60, 2, 2, 60].map(|width| source.quarters(&[nodes, width], DType::F32));
+    let operands = [62, 2, 2, 62].map(|width| source.quarters(&[nodes, width], DType::F32));
     let results = |dtype| {
         let [features, source_scores, destination_scores, g] =
             &operands.each_ref().map(|x| x.cast(dtype));

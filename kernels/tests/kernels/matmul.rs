@@ -142,6 +142,19 @@ fn zeros_are_skipped_in_either_operand() {
 }
 
 #[test]
+fn a_long_half_precision_sum_skips_zeros_on_the_right() {
+    let (mut source, [rows, depth, columns]) = (Source(10), [70, 7000, 90]);
+    let a = source.quarters(&[depth, rows], DType::F32).t();
+    let b = mostly_zeros(&[depth, columns], 0.1, &mut source);
+    let product = product(&a, &b);
+    for dtype in [DType::F16, DType::BF16] {
+        for addend in source.addends([rows, columns], dtype) {
+            check(&a.cast(dtype), &b.cast(dtype), &product, addend);
+        }
+    }
+}
+
+#[test]
 fn a_skipped_zero_times_infinity_is_still_nan() {
     let (mut source, [rows, depth, columns]) = (Source(9), [130, 201, 100]);
     let mut a = mostly_zeros(&[rows, depth], 0.1, &mut source);

@@ -87,7 +87,7 @@ fn a_dense_graph_takes_a_large_table_in_panels() {
 #[test]
 fn a_large_table_of_bf16_is_widened_as_it_is_gathered() {
     let mut source = Source(7);
-    for [heads, head_width] in [[1, 2], [1, 22], [1, 41], [1, 290], [4, 6], [3, 32]] {
+    for [heads, head_width] in [[1, 2], [1, 22], [1, 41], [1, 290], [4, 6], [3, 7], [3, 32]] {
         let (width, sources) = (heads * head_width, 530_000 / (heads * head_width));
         let csr = source.csr(&[5, 0, HUB + 1, 40], sources);
         let x = source.quarters(&[sources, width], DType::BF16);
@@ -96,6 +96,14 @@ fn a_large_table_of_bf16_is_widened_as_it_is_gathered() {
             check_spmm(&csr, Some(&weights), &x, source.addend([4, width], DType::BF16))
         });
     }
+}
+
+#[test]
+fn a_bf16_row_of_odd_width_takes_nothing_from_the_next() {
+    let (rows, width) = (8001, 19);
+    let x = Array::from_fn(&[rows, width], |i| if i / width % 2 == 0 { 1.0 } else { f32::NAN });
+    let csr = Csr::new(vector(&[0i64, 2]), vector(&[0, rows as u32 - 1]), rows).unwrap();
+    on_every_set(|| assert_eq!(values(&spmm(&csr, None, &x.cast(DType::BF16), None)), [2.0; 19]));
 }
 
 #[test]

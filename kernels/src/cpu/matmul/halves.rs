@@ -3,8 +3,11 @@
 //! The operands are widened, or [paired](pairs). Tall ones go a block at a time, so that those
 //! copies and the f32 results stay in cache.
 
-use super::{TINY, pairs, total, transposed};
+use super::{TINY, pairs, skipping, total, transposed};
+use crate::cpu::isa::Isa;
+use crate::cpu::microkernel::Matrix;
 use crate::cpu::parallel;
+use crate::cpu::staging::transfer;
 use crate::{Array, DType, InstructionSet};
 
 /// The elements that one block reads and writes, unless that leaves it too few rows.
@@ -29,10 +32,22 @@ pub(super) fn matmul(a: &Array, b: &Array, addend: Option<Array>, shape: &[usize
     };
     let wide = match (block(rows, [depth, columns]), block(depth, [rows, columns])) {
         (Some(len), _) => return product.by_rows(a, b, addend, len),
+        (_, Some(len)) if !is_paired && prefers_right(a, b, len) => {
+            let addend = addend.map(|x| x.expand(shape).t());
+            product.along_the_sum(&b.t(), &a.t(), addend, len).t()
+        }
         (_, Some(len)) => product.along_the_sum(a, b, addend, len),
         _ => product.multiply(a, &product.right(b), addend, shape),
     };
     wide.cast(a.dtype())
+}
+
+/// [`skipping::prefers_right`], judged once from a block of `len` steps: the blocks add to one sum,
+/// and so cannot each transpose it.
+fn prefers_right(a: &Array, b: &Array, len: usize) -> bool {
+    let (first, sizes) = ((b.shape()[0] - len) / 2, [a.shape()[0], len, b.shape()[1]]);
+    let [a, b] = [a.narrow(1, first, len), b.narrow(0, first, len)].map(|x| widened(&x));
+    skipping::prefers_right::<f32>(Matrix::of(&a), Matrix::of(&b), sizes)
 }
 
 /// Only the tiles multiply pairs: the kernels for a vector or a tiny product would take them for f32.
@@ -62,8 +77,8 @@ impl Product {
                     0 => x.narrow(0, 0, 1),
                     _ => block(x),
                 });
-                let wide = self.multiply(&block(a), &b, addend, &[rows, shape[1]]);
-                out.copy_from_slice(wide.cast(dtype).as_bytes());
+                let wide = self.multiply(&block(a), &b, addend, &[rows, shape[1]]).contiguous();
+                transfer(Isa::current(), (DType::F32, wide.as_bytes()), (dtype, out));
             });
         });
         out

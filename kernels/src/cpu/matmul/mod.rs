@@ -71,13 +71,13 @@ fn matmul<T: Float>(
     let (depth, count) = (a.shape()[a.shape().len() - 1], batch.iter().product());
     let (left, right) = (Matrix::<T>::of(&a), Matrix::<T>::of(&b));
     let may_skip = count == 1 && !is_paired;
-    let cost = |x, sizes| if may_skip { skipping::cost(x, sizes) } else { 1.0 };
-    let skipping_cost = cost(left, [rows, depth, columns]);
+    let sizes = [rows, depth, columns];
     // Only a small result, such as a weight's gradient, is cheap to transpose. An addend
     // would lose its storage.
-    let skips_more_on_the_right = depth > rows.max(columns)
+    let skips_more_on_the_right = may_skip
+        && depth > rows.max(columns)
         && addend.is_none()
-        && cost(right.transposed(), [columns, depth, rows]) < skipping_cost.min(1.0);
+        && skipping::prefers_right(left, right, sizes);
     if (rows == 1 && columns > 1) || skips_more_on_the_right {
         let (addend, shape) = (addend.map(transposed), [batch, &[columns, rows]].concat());
         let product = matmul::<T>([b, a].map(transposed), is_paired, addend, &shape);
@@ -85,7 +85,7 @@ fn matmul<T: Float>(
     }
     let method = match () {
         () if is_paired => Method::Paired,
-        () if skipping_cost < 1.0 => Method::Skipping,
+        () if may_skip && skipping::cost(left, sizes) < 1.0 => Method::Skipping,
         () => Method::Plain,
     };
     // The tiles take any strides, but waste each cache line on large ones.
@@ -95,7 +95,7 @@ fn matmul<T: Float>(
     let a = if is_scattered { a.contiguous() } else { a };
     let is_transposed = [&a, &b].map(|x| Matrix::<T>::of(x).is_transposed());
     let b = if columns == 1 && !is_transposed[0] && b_has_gaps { b.contiguous() } else { b };
-    let cut = Cut::new(count, [rows, depth, columns], is_transposed, method);
+    let cut = Cut::new(count, sizes, is_transposed, method);
 
     let (a, b) = (Stack::new(&a, batch), Stack::new(&b, batch));
     let product = Product { a, b, count, rows, depth, columns, cut, method };

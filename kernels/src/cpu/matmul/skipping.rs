@@ -73,6 +73,13 @@ pub(super) fn cost<T: Float>(a: Matrix<T>, [rows, depth, columns]: [usize; 3]) -
     waste * (2.0 + full * filled as f64 / SAMPLES as f64) / VECTORS as f64
 }
 
+/// Whether it is quickest to transpose the product of `a` and `b`, and so skip the zeros of `b`.
+pub(super) fn prefers_right<T: Float>(a: Matrix<T>, b: Matrix<T>, sizes: [usize; 3]) -> bool {
+    let [rows, depth, columns] = sizes;
+    let transposed = cost(b.transposed(), [columns, depth, rows]);
+    transposed < 1.0 && transposed < cost(a, sizes)
+}
+
 /// The vectors across all panels, for each that `columns` fill.
 fn waste<T: Float, S: Simd>(_: S, columns: usize) -> f64 {
     let vectors = columns.div_ceil(Vector::<T, S>::LANES);

@@ -10,6 +10,18 @@ use crate::cpu::isa::{Isa, vectorise};
 use crate::dtype::{self, with_element};
 use crate::{DType, Element};
 
+/// Converts aligned elements.
+pub(in crate::cpu) fn transfer(
+    isa: Isa,
+    (source, from): (DType, &[u8]),
+    (target, to): (DType, &mut [u8]),
+) {
+    let len = from.len() / source.size();
+    assert!(to.len() == len * target.size());
+    // SAFETY: both have `len` elements.
+    unsafe { convert(isa, (source, from.as_ptr()), (target, to.as_mut_ptr()), len) };
+}
+
 /// # Safety
 /// `len` elements of the dtypes given must be readable at `from`, and writable elsewhere at `to`.
 pub(in crate::cpu) unsafe fn convert(

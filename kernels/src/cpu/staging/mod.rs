@@ -11,7 +11,7 @@ use std::borrow::Cow;
 use std::mem::MaybeUninit;
 use std::ptr;
 
-pub(super) use self::convert::convert;
+pub(super) use self::convert::{convert, transfer};
 pub(super) use self::grid::{Grid, for_each_grid};
 use super::isa::{Isa, inlined_local};
 use super::parallel::{self, Disjoint};
