@@ -13,13 +13,18 @@ use crate::{Array, DType, InstructionSet, bf16, concatenate};
 /// fit too, but another core has just written much of it.
 pub(super) const CACHED_BYTES: usize = 256 << 10;
 
-/// `x` as a table for an [`Aggregation`]. One of bf16 that outgrows the cache stays as it is where
-/// the CPU can widen it while loading, which halves the traffic.
-pub(super) fn gatherable(x: &Array, heads: usize) -> Array {
+/// That of `x` as a table. One of bf16 that outgrows the cache stays as it is where the CPU can
+/// widen it while loading, which halves the traffic.
+pub(super) fn gathered_dtype(x: &Array) -> DType {
     let stays = x.dtype() == DType::BF16
         && x.len() * x.dtype().size() > CACHED_BYTES
         && InstructionSet::current() > InstructionSet::Baseline;
-    if !stays {
+    if stays { DType::BF16 } else { x.dtype().accumulator() }
+}
+
+/// `x` as a table for an [`Aggregation`].
+pub(super) fn gatherable(x: &Array, heads: usize) -> Array {
+    if gathered_dtype(x) != DType::BF16 {
         return dense(x);
     }
     let x = x.contiguous();
@@ -43,7 +48,7 @@ pub(super) struct Aggregation<'a, T, const K: usize> {
     pub indices: &'a [u32],
     /// `heads` for each entry from `offsets[0]` on; `None` for ones.
     pub weights: Option<[&'a [T]; K]>,
-    /// From [`gatherable`], or some columns of that.
+    /// From [`gatherable`].
     pub table: &'a Array,
     pub heads: usize,
     /// Whether the first set's sums should [go past the cache](Vector::stream). They then cost no
@@ -66,7 +71,7 @@ struct Pass<'a, T, const K: usize> {
     onto: Onto<'a, T>,
     out: [*mut T; K],
     out_stride: usize,
-    /// Only whole lines can be streamed.
+    /// If so, each row of the first output starts a cache line.
     streams: bool,
 }
 
@@ -89,7 +94,7 @@ impl<T: Float, const K: usize> Aggregation<'_, T, K> {
                 bytemuck::cast_slice(&self.table.storage::<bf16>()[self.table.layout().offset..]);
         }
         let out = out.map(<[T]>::as_mut_ptr);
-        let spans = [out[0].addr(), width * size_of::<T>(), out_stride * size_of::<T>()];
+        let spans = [out[0].addr(), out_stride * size_of::<T>()];
         let streams = self.streams
             && !onto.reads_output()
             && spans.iter().all(|bytes| bytes.is_multiple_of(LINE));
@@ -116,7 +121,7 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
         }
     }
 
-    /// Those that each set's sums may take.
+    /// How many vector registers each set's sums may take.
     const fn registers<S: Simd>() -> usize {
         match (Vector::<T, S>::MANY_REGISTERS, K) {
             (true, _) => 16 / K,
@@ -189,7 +194,12 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
         let first_column = head * head_width + column;
         let table = self.table.as_ptr().wrapping_add(first_column * size);
         let onto = self.onto.skip(first_column);
-        let streams = self.streams && head_width.is_multiple_of(lanes);
+        // Streaming part of a line is slower than storing it.
+        let line = LINE / size_of::<T>();
+        let streams = self.streams
+            && last_lanes == lanes
+            && first_column.is_multiple_of(line)
+            && (HEADS * VECTORS * lanes).is_multiple_of(line);
         let ones = [T::ONE; HEADS];
         let (mut weights, weight_step) = self.weights_from(head, &ones);
         let lines = (HEADS * VECTORS * lanes * size).div_ceil(LINE);

@@ -168,7 +168,7 @@ impl<T: Float> Block<'_, T> {
         unsafe {
             match panel_vectors::<T, S>(self.columns, self.method) {
                 _ if self.method == Method::Skipping => {
-                    self.tiled::<S, 1, { skipping::VECTORS }>(simd, right, count)
+                    self.tiled::<S, 1, { skipping::FEWEST_VECTORS }>(simd, right, count)
                 }
                 4 if many => self.tiled::<S, 6, 4>(simd, right, count),
                 3 if many => self.tiled::<S, 8, 3>(simd, right, count),

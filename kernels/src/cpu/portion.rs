@@ -16,7 +16,7 @@ use crate::{Array, DType, Element};
 
 /// What starting a row costs, in entries.
 const ROW_COST: usize = 4;
-/// A last-level cache, of which a result would have only a part.
+/// A result this large would not stay in the last-level cache beside its operands.
 const STREAMED_BYTES: usize = 24 << 20;
 
 /// Some consecutive rows.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::addend::{Onto, with_output_as};
-use super::aggregate::{Aggregation, gatherable};
+use super::aggregate::{Aggregation, gatherable, gathered_dtype};
 use super::parallel;
 use super::portion::{Output, Portion};
 use super::vector::{Float, LINE};
@@ -24,15 +24,14 @@ pub(super) fn spmm<T: Float>(
     let (values, columns) = (values.map(Array::contiguous), x.shape()[1]);
     let heads = values.as_ref().map_or(1, |values| values.shape()[1]);
     with_output_as(x.dtype(), [csr.shape()[0], columns], addend, |out, onto: Onto<T>| {
-        let table = gatherable(x, heads);
         let all = Portion::whole(csr);
-        let panel_width = if heads == 1 { panel_width(csr, &table) } else { columns };
+        let panel_width = if heads == 1 { panel_width(csr, x) } else { columns };
         for first in (0..columns).step_by(panel_width) {
             let width = panel_width.min(columns - first);
             let product = Product {
                 csr,
                 values: values.as_ref(),
-                table: &gatherable(&table.narrow(1, first, width), heads),
+                table: &gatherable(&x.narrow(1, first, width), heads),
                 heads,
                 onto: onto.skip(first),
                 out: Output::new(out).narrow(first..first + width),
@@ -47,7 +46,7 @@ pub(super) fn spmm<T: Float>(
 /// keeps its order, so results do not depend on this.
 fn panel_width(csr: &Csr, table: &Array) -> usize {
     let (sources, width) = (csr.shape()[1].max(1), table.shape()[1]);
-    let (fitting_lines, line) = (PANEL_BYTES / LINE / sources, LINE / table.dtype().size());
+    let (fitting_lines, line) = (PANEL_BYTES / LINE / sources, LINE / gathered_dtype(table).size());
     if csr.entries() < PANEL_READS * sources || fitting_lines < 2 {
         return width;
     }

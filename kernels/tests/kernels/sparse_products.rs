@@ -85,6 +85,33 @@ fn a_dense_graph_takes_a_large_table_in_panels() {
 }
 
 #[test]
+fn a_dense_graph_takes_bf16_in_panels_of_which_the_last_is_odd() {
+    let (sources, mut source) = (110_000, Source(8));
+    let csr = source.csr(&vec![HUB; 32 * sources / HUB + 1], sources);
+    let x = source.quarters(&[sources, 67], DType::F32);
+    let expected = spmm(&csr, None, &x, None).cast(DType::BF16);
+    assert!(values(&spmm(&csr, None, &x.cast(DType::BF16), None)) == values(&expected));
+}
+
+#[test]
+fn a_result_too_large_for_the_cache_takes_any_width() {
+    let mut source = Source(9);
+    let (narrow, wide) = (DType::F32, DType::F64);
+    for (heads, width, dtype) in
+        [(1, 63, narrow), (1, 72, narrow), (16, 64, narrow), (2, 48, narrow), (2, 80, wide)]
+    {
+        // The same few rows again and again.
+        let (few, repeats) = (source.csr(&[1, 0, 2], 5), (25 << 20) / (3 * width * dtype.size()));
+        let offsets = Array::from_fn(&[3 * repeats + 1], |i| (i - i % 3 + (i % 3).min(1)) as i64);
+        let many = Csr::new(offsets, vector(&few.indices().repeat(repeats)), 5).unwrap();
+        let [x, weights] = [[5, width], [3, heads]].map(|shape| source.quarters(&shape, dtype));
+        let all_weights = weights.expand(&[repeats, 3, heads]).reshape(&[3 * repeats, heads]);
+        let expected = spmm(&few, Some(&weights), &x, None).as_bytes().repeat(repeats);
+        on_every_set(|| assert!(spmm(&many, Some(&all_weights), &x, None).as_bytes() == expected));
+    }
+}
+
+#[test]
 fn a_large_table_of_bf16_is_widened_as_it_is_gathered() {
     let mut source = Source(7);
     for [heads, head_width] in [[1, 2], [1, 22], [1, 41], [1, 290], [4, 6], [3, 7], [3, 32]] {

@@ -235,9 +235,7 @@ impl<T: Float> Product<'_, T> {
 
     /// The room for the panels of one block of columns.
     fn packed_block(&self) -> usize {
-        // Only the tiles' panels are sure to end within a block.
-        let spare = if self.method == Method::Skipping { skipping::MOST_COLUMNS } else { 0 };
-        (self.cut.columns + spare) * self.depth
+        self.cut.columns * self.depth
     }
 
     /// The panels of the only right operand.
@@ -266,7 +264,9 @@ impl<T: Float> Product<'_, T> {
         start: *mut T,
     ) {
         let vectors = panel_vectors::<T, S>(columns.len(), self.method);
-        let start = start.wrapping_add(steps.start * vectors * Vector::<T, S>::LANES);
+        let width = vectors * Vector::<T, S>::LANES;
+        assert!(columns.len().next_multiple_of(width) <= self.cut.columns);
+        let start = start.wrapping_add(steps.start * width);
         let b = self.b.first.from(steps.start, columns.start);
         // SAFETY: the caller's promise.
         unsafe {

@@ -16,10 +16,10 @@ use crate::cpu::transpose::Tile;
 use crate::cpu::vector::{Float, LINE, Vector, prefetch, steps};
 use crate::memory::Scratch;
 
-/// The fewest across a panel: as many sums as hide the latency of a multiply-add.
-pub(in crate::cpu) const VECTORS: usize = 8;
+/// Across a panel: as many sums as hide the latency of a multiply-add.
+pub(in crate::cpu) const FEWEST_VECTORS: usize = 8;
 /// The most columns of a panel: of f32, on AVX-512.
-pub(super) const MOST_COLUMNS: usize = VECTORS * 16;
+pub(super) const MOST_COLUMNS: usize = FEWEST_VECTORS * 16;
 /// The steps of the sum that one word of bits covers.
 pub(in crate::cpu) const DEPTH: usize = u64::BITS as usize;
 /// The rows that use a panel before the next is fetched.
@@ -37,13 +37,15 @@ const fn widens<T: Float, S: Simd>() -> bool {
     size_of::<Vector<T, S>>() == 32
 }
 
-/// The vectors across a panel that waste the fewest of `columns`. A wide one is a little slower.
+/// The vectors across a panel that waste the fewest of `columns`. A wide one is a little slower,
+/// so it is taken only if it pads less.
 #[inline(always)]
 pub(super) fn panel_vectors<T: Float, S: Simd>(columns: usize) -> usize {
-    let choices: &[usize] = if widens::<T, S>() { &[VECTORS, 10, 13] } else { &[VECTORS] };
+    let choices: &[usize] =
+        if widens::<T, S>() { &[FEWEST_VECTORS, 10, 13] } else { &[FEWEST_VECTORS] };
     let cost = |&vectors: &usize| {
         let padded = columns.div_ceil(Vector::<T, S>::LANES).next_multiple_of(vectors);
-        padded * if vectors == VECTORS { 15 } else { 16 }
+        padded * if vectors == FEWEST_VECTORS { 15 } else { 16 }
     };
     choices.iter().copied().min_by_key(cost).expect("there is a choice")
 }
@@ -67,10 +69,10 @@ pub(super) fn cost<T: Float>(a: Matrix<T>, [rows, depth, columns]: [usize; 3]) -
     // SAFETY: the places are inside the matrix.
     let filled = (0..SAMPLES).filter(|&i| unsafe { *sample(i) } != T::ZERO).count();
     let waste = vectorise!(Isa::current(), |simd| waste::<T, _>(simd, columns));
-    // The narrowest panel's time for each step of the sum, in multiply-adds of the tiles. It is measured on
-    // AVX2. Elsewhere a load is taken to cost twice, as it does from the second-level cache.
+    // The narrowest panel's time for each step of the sum, in multiply-adds of the tiles. It is
+    // measured on AVX2. Elsewhere a load is taken to cost twice, as from the second-level cache.
     let full = if InstructionSet::current() == InstructionSet::Avx2 { 10.0 } else { 16.0 };
-    waste * (2.0 + full * filled as f64 / SAMPLES as f64) / VECTORS as f64
+    waste * (2.0 + full * filled as f64 / SAMPLES as f64) / FEWEST_VECTORS as f64
 }
 
 /// Whether it is quickest to transpose the product of `a` and `b`, and so skip the zeros of `b`.
@@ -151,7 +153,9 @@ impl<T: Float> Block<'_, T> {
                             13 if const { widens::<T, S>() } => {
                                 part.chosen_rows::<S, 13>(simd, panel, bits, &mut ahead)
                             }
-                            _ => part.chosen_rows::<S, VECTORS>(simd, panel, bits, &mut ahead),
+                            _ => {
+                                part.chosen_rows::<S, FEWEST_VECTORS>(simd, panel, bits, &mut ahead)
+                            }
                         }
                     }
                 }
@@ -265,10 +269,10 @@ unsafe fn zeros<T: Float, S: Simd>(simd: S, from: *const T, len: usize) -> u64 {
 #[inline(always)]
 unsafe fn is_finite<T: Float, S: Simd>(simd: S, panel: *const T, vectors: usize) -> bool {
     let (zero, lanes) = (Vector::<T, S>::zero(simd), Vector::<T, S>::LANES);
-    let mut sums = [zero; VECTORS];
-    for first in (0..vectors).step_by(VECTORS) {
+    let mut sums = [zero; FEWEST_VECTORS];
+    for first in (0..vectors).step_by(FEWEST_VECTORS) {
         // The last group overlaps the one before.
-        for (v, sum) in (first.min(vectors - VECTORS)..).zip(&mut sums) {
+        for (v, sum) in (first.min(vectors - FEWEST_VECTORS)..).zip(&mut sums) {
             // SAFETY: the caller's promise.
             *sum = zero.mul_add(unsafe { Vector::load(simd, panel.add(v * lanes)) }, *sum);
         }
