@@ -17,7 +17,7 @@ use crate::{Array, DType, Element};
 /// What starting a row costs, in entries.
 const ROW_COST: usize = 4;
 /// A result this large would not stay in the last-level cache beside its operands.
-const STREAMED_BYTES: usize = 24 << 20;
+const STREAMED_BYTES: usize = 32 << 20;
 
 /// Some consecutive rows.
 #[derive(Clone, Copy)]

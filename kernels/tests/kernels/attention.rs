@@ -240,7 +240,7 @@ fn a_large_table_of_bf16_gives_the_rounded_results_of_f32() {
 
 #[test]
 fn a_result_too_large_for_the_cache_is_that_of_each_head_alone() {
-    let (mut source, nodes, head_width) = (Source(10), 100_000, 32);
+    let (mut source, nodes, head_width) = (Source(10), 132_000, 32);
     let pattern = &Pattern::from(source.csr(&vec![2; nodes], nodes));
     let widths = [head_width, 1, 1, head_width];
     let operands = widths.map(|width| source.quarters(&[nodes, 2 * width], DType::F32));

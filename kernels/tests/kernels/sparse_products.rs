@@ -101,7 +101,7 @@ fn a_result_too_large_for_the_cache_takes_any_width() {
         [(1, 63, narrow), (1, 72, narrow), (16, 64, narrow), (2, 48, narrow), (2, 80, wide)]
     {
         // The same few rows again and again.
-        let (few, repeats) = (source.csr(&[1, 0, 2], 5), (25 << 20) / (3 * width * dtype.size()));
+        let (few, repeats) = (source.csr(&[1, 0, 2], 5), (33 << 20) / (3 * width * dtype.size()));
         let offsets = Array::from_fn(&[3 * repeats + 1], |i| (i - i % 3 + (i % 3).min(1)) as i64);
         let many = Csr::new(offsets, vector(&few.indices().repeat(repeats)), 5).unwrap();
         let [x, weights] = [[5, width], [3, heads]].map(|shape| source.quarters(&shape, dtype));
