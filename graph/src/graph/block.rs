@@ -19,6 +19,8 @@ pub(crate) struct Block {
     pub destinations: Option<Tensor>,
     /// How many of the parent's edges each edge stands for; empty if just itself.
     pub shares: Vec<f32>,
+    /// Whether it is from [`Graph::aggregated`].
+    pub is_aggregated: bool,
 }
 
 #[derive(Clone)]
@@ -73,16 +75,16 @@ impl Graph {
         Ok(Self::new(incoming, EdgeOrder::Incoming, Kind::Block(block)))
     }
 
-    /// A block in which destination `i` is reached from the source `destinations + i` alone.
-    pub(crate) fn one_source_each(destinations: usize) -> Result<Self> {
+    /// A block without edges, for features that hold each node's own and then its aggregate.
+    pub(crate) fn aggregated(nodes: usize) -> Result<Self> {
         let block = Block {
             origin: Origin::Elsewhere { weights: None, degrees: None },
-            sources: Tensor::arange(2 * destinations),
+            sources: Tensor::arange(nodes),
             destinations: None,
             shares: Vec::new(),
+            is_aggregated: true,
         };
-        let sources = Vec::from_iter(destinations as u32..2 * destinations as u32);
-        Self::from_block(&Vec::from_iter(0..=destinations as i64), &sources, block)
+        Self::from_block(&vec![0; nodes + 1], &[], block)
     }
 
     pub(crate) fn as_block(&self) -> Option<&Block> {

@@ -64,17 +64,29 @@ impl SageConv {
     #[track_caller]
     pub fn forward<'a>(&self, x: impl Into<Inputs<'a>>, graph: &Graph) -> Tensor {
         let inputs = x.into();
+        let out = match &self.lin_r {
+            Some(lin_r) if graph.as_block().is_some_and(|block| block.is_aggregated) => {
+                let weights = Tensor::cat(&[lin_r.weight.t(), self.lin_l.weight.t()], 0);
+                let x = inputs.sources("SageConv", graph, weights.size(0));
+                x.matmul_add(&weights, self.lin_l.bias.clone())
+            }
+            _ => self.aggregate_and_project(inputs, graph),
+        };
+        if self.normalize { out.normalize(1) } else { out }
+    }
+
+    #[track_caller]
+    fn aggregate_and_project(&self, inputs: Inputs, graph: &Graph) -> Tensor {
         let x = inputs.sources("SageConv", graph, self.lin_l.inputs());
         let mut own = self.lin_l.bias.clone();
         if let Some(lin_r) = &self.lin_r {
             own = Some(lin_r.project(&inputs.own("SageConv", graph, lin_r.inputs()), own));
         }
-        let out = match self.aggregation {
+        match self.aggregation {
             Aggregation::Mean => propagate(&means(graph, x), x, &self.lin_l, own),
             Aggregation::Sum => propagate(&sums(graph, x), x, &self.lin_l, own),
             Aggregation::Max => self.lin_l.project(&spmm_max(graph.incoming(), x), own),
-        };
-        if self.normalize { out.normalize(1) } else { out }
+        }
     }
 }
 

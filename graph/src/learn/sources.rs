@@ -7,7 +7,7 @@ use backedge_nn::Mode;
 
 use super::preprocessing::Preprocessing;
 use super::{Architecture, Gnn, GnnInput, ModelKind};
-use crate::sampling::{Parent, RowSource, Sample};
+use crate::sampling::{NeighbourSampler, Parent, RowSource, Sample};
 use crate::{Aggregation, Encoder, External, Graph, Problem, Result, Team};
 
 /// Preprocessed edges and features. Only the parts that are asked for go to the model's device.
@@ -53,11 +53,18 @@ impl Sources {
         Ok(Self { parent, x, aggregation, device, held, checksum, team: None })
     }
 
+    /// Of samples for [`Self::input`].
+    pub fn sampler(&self, fanouts: &[usize]) -> Result<NeighbourSampler> {
+        let sampler = NeighbourSampler::new(self.parent.clone(), fanouts)?;
+        Ok(sampler.ending_in_parent(self.aggregation.is_some()))
+    }
+
     pub fn input(&self, Sample { nodes, mut blocks }: Sample) -> Result<GnnInput> {
-        // Each destination then costs about five rows of copying.
-        let x = match (self.aggregation, blocks.first_mut()) {
-            (Some(aggregation), Some(first)) if first.sources() > 4 * first.destinations() => {
-                self.aggregated(aggregation, &nodes, first)?
+        // A cluster has one graph for all layers.
+        let x = match (self.aggregation, &mut blocks[..]) {
+            (Some(aggregation), [first, _, ..]) => {
+                let from_all = std::mem::replace(first, Graph::aggregated(nodes.len())?);
+                self.aggregated(aggregation, &nodes, &from_all)?
             }
             _ => self.x.rows_at(&nodes)?,
         };
@@ -65,18 +72,21 @@ impl Sources {
         Ok(GnnInput { x: x.to(self.device), graphs: blocks, edge_features, members: None })
     }
 
-    /// The rows of a block's destinations, and then of each one's aggregate, which becomes its only
-    /// neighbour in the block. GraphSAGE gives the same on that, and no source's row is copied.
-    fn aggregated(&self, how: Aggregation, nodes: &[u32], block: &mut Graph) -> Result<Tensor> {
-        let (all, csr, count) = (&self.held.x, block.incoming().csr(), block.destinations());
-        let neighbours = csr.indices().iter().map(|&source| nodes[source as usize]);
-        // A destination's own row is the aggregate of itself alone.
-        let sources = Vec::from_iter(nodes[..count].iter().copied().chain(neighbours));
-        let after = csr.offsets().iter().map(|offset| count as i64 + offset);
-        let offsets = Vec::from_iter((0..count as i64).chain(after));
-        let x = how.of_sources(&Graph::from_csc((all.size(0), 2 * count), offsets, sources)?, all);
-        *block = Graph::one_source_each(count)?;
-        Ok(x)
+    /// The features of each of `nodes`, and beside them its aggregate of all nodes' features. No
+    /// source's row is copied, and GraphSAGE's first layer is then one dense product.
+    fn aggregated(&self, how: Aggregation, nodes: &[u32], from_all: &Graph) -> Result<Tensor> {
+        let (all, neighbours) = (&self.held.x, from_all.predecessors());
+        let mut sources = Vec::with_capacity(nodes.len() + from_all.edges());
+        let mut offsets = vec![0];
+        for (place, node) in (0..).zip(nodes) {
+            // Its own row is the aggregate of itself alone.
+            for list in [std::slice::from_ref(node), neighbours.of(place)] {
+                sources.extend_from_slice(list);
+                offsets.push(sources.len() as i64);
+            }
+        }
+        let pairs = Graph::from_csc((all.size(0), 2 * nodes.len()), offsets, sources)?;
+        Ok(how.of_sources(&pairs, all).reshape(&[nodes.len(), 2 * all.size(1)]))
     }
 
     /// The states of `nodes` after the model's first `layers` layers, on the CPU.
@@ -129,14 +139,14 @@ impl RowSource for Encoded {
 
 #[cfg(test)]
 mod tests {
-    use backedge_autograd::Rng;
+    use backedge_autograd::{Pointwise, Rng};
+    use backedge_nn::Module;
 
     use super::*;
-    use crate::sampling::NeighbourSampler;
     use crate::{Features, Sizes, Targets, Task, Training};
 
     #[test]
-    fn aggregating_ahead_copies_fewer_rows_for_the_same_outputs() {
+    fn aggregating_ahead_copies_fewer_rows_for_the_same_outputs_and_gradients() {
         let rng = &mut Rng::new(0);
         let edges = (0..30).flat_map(|node| (1..=9).map(move |k| (9 * node + k, node)));
         let values = Tensor::randn(&[300, 1], DType::F64, rng);
@@ -152,15 +162,23 @@ mod tests {
             let mut model = Gnn::new(shape, Sizes::nodes(5, 1), rng).unwrap();
             let prepare = Preprocessing::fit(&problem, &training, &[0, 1, 2], None).unwrap();
             let ahead = Sources::new(&prepare, &problem, &model).unwrap();
-            let sampler = NeighbourSampler::new(ahead.parent.clone(), &[4, 8]).unwrap();
-            // The last seed has no neighbour.
-            let sample = sampler.sample(&[0, 299], rng).unwrap();
-            let inputs = [Sources { aggregation: None, ..ahead.clone() }, ahead]
-                .map(|sources| sources.input(sample.clone()).unwrap());
-            assert!(inputs[1].x.size(0) == 12 && inputs[0].x.size(0) > 24);
-            let [plain, found] =
-                inputs.map(|input| model.forward(&input, &mut Mode::eval()).to_vec::<f32>());
-            assert_eq!(found, plain);
+            let inputs = [Sources { aggregation: None, ..ahead.clone() }, ahead].map(|sources| {
+                // The last seed has no neighbour.
+                let sample = sources.sampler(&[4, 8]).unwrap().sample(&[0, 299], &mut Rng::new(1));
+                sources.input(sample.unwrap()).unwrap()
+            });
+            assert!(inputs[1].x.shape() == [6, 10] && inputs[0].x.size(0) > 24);
+            let [plain, found] = inputs.map(|input| {
+                let out = model.forward(&input, &mut Mode::eval());
+                let gradients = (&out).square().sum(..).backward();
+                let of_weights =
+                    model.parameters().into_iter().map(|(_, it)| gradients.get(it).unwrap());
+                Tensor::cat(
+                    &Vec::from_iter(of_weights.chain([&out]).map(|x| x.reshape(&[x.numel()]))),
+                    0,
+                )
+            });
+            assert!((found - &plain).norm(..).item() < 1e-6 * plain.norm(..).item());
         }
     }
 }

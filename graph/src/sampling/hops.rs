@@ -4,6 +4,7 @@ use backedge_autograd::Rng;
 use foldhash::HashSet;
 use rand::Rng as _;
 
+use super::draw::Lists;
 use super::{Draw, Parent};
 use crate::error::ensure;
 use crate::graph::Numbering;
@@ -27,15 +28,15 @@ pub(super) fn check_fanouts(fanouts: &[usize]) -> Result<()> {
     Ok(())
 }
 
-/// One hop: a block of each channel, into all the nodes so far. Their sources join those.
-pub(super) fn hop(
+/// One hop's edges of each channel, into all the nodes so far. Their sources keep their ids.
+pub(super) fn draw_edges(
     depth: usize,
     channels: &[Channel],
     hidden: &[Hidden],
     draw: Draw,
-    nodes: &mut [Numbering],
+    nodes: &[Numbering],
     rng: &mut Rng,
-) -> Result<Vec<Graph>> {
+) -> Result<Vec<Lists>> {
     let mut drawn = Vec::new();
     for (place, Channel { parent, destination, fanouts, .. }) in channels.iter().enumerate() {
         let (key, into) = (rng.next_u64(), nodes[*destination].nodes());
@@ -45,6 +46,19 @@ pub(super) fn hop(
         }
         drawn.push(lists);
     }
+    Ok(drawn)
+}
+
+/// One hop: a block of each channel, into all the nodes so far. Their sources join those.
+pub(super) fn hop(
+    depth: usize,
+    channels: &[Channel],
+    hidden: &[Hidden],
+    draw: Draw,
+    nodes: &mut [Numbering],
+    rng: &mut Rng,
+) -> Result<Vec<Graph>> {
+    let mut drawn = draw_edges(depth, channels, hidden, draw, nodes, rng)?;
     for (channel, lists) in channels.iter().zip(&mut drawn) {
         nodes[channel.source].renumber(&mut lists.sources);
     }

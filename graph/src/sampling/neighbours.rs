@@ -2,7 +2,7 @@
 
 use backedge_autograd::Rng;
 
-use super::hops::{Channel, Hidden, check_fanouts, hop};
+use super::hops::{Channel, Hidden, check_fanouts, draw_edges, hop};
 use super::{Draw, Loader, Parent};
 use crate::graph::Numbering;
 use crate::links::{NegativeSampler, Pairs};
@@ -44,6 +44,7 @@ pub struct NeighbourSampler {
     channel: Channel,
     nodes: usize,
     draw: Draw,
+    ends_in_parent: bool,
 }
 
 impl NeighbourSampler {
@@ -53,12 +54,23 @@ impl NeighbourSampler {
         check_fanouts(fanouts)?;
         let channel =
             Channel { parent: parent.into(), source: 0, destination: 0, fanouts: fanouts.into() };
-        Ok(Self { nodes: channel.parent.nodes()?, channel, draw: Draw::default() })
+        Ok(Self {
+            nodes: channel.parent.nodes()?,
+            channel,
+            draw: Draw::default(),
+            ends_in_parent: false,
+        })
     }
 
     /// Sets how edges are drawn.
     pub fn draw(self, draw: Draw) -> Self {
         Self { draw, ..self }
+    }
+
+    /// With `true`, the outermost hop adds no nodes to a sample. Its graph, the first layer's, then
+    /// has all the parent's nodes as sources, and is no block.
+    pub(crate) fn ending_in_parent(self, ends_in_parent: bool) -> Self {
+        Self { ends_in_parent, ..self }
     }
 
     /// Around `seeds`, which may not repeat. What a node gets in a hop does not depend on the others.
@@ -105,8 +117,14 @@ impl NeighbourSampler {
     fn grow(&self, seeds: Numbering, hidden: &[Hidden], rng: &mut Rng) -> Result<Sample> {
         let (channels, mut nodes, mut blocks) =
             (std::slice::from_ref(&self.channel), [seeds], vec![]);
-        for depth in 0..self.channel.fanouts.len() {
+        let hops = self.channel.fanouts.len() - usize::from(self.ends_in_parent);
+        for depth in 0..hops {
             blocks.extend(hop(depth, channels, hidden, self.draw, &mut nodes, rng)?);
+        }
+        if self.ends_in_parent {
+            let last = draw_edges(hops, channels, hidden, self.draw, &nodes, rng)?.remove(0);
+            let sizes = (self.nodes, nodes[0].nodes().len());
+            blocks.push(Graph::from_csc(sizes, last.offsets, last.sources)?);
         }
         blocks.reverse();
         let [nodes] = nodes;

@@ -146,7 +146,11 @@ impl Parent {
             },
         };
         let (sources, destinations) = (sources.into(), destinations.map(Tensor::from));
-        Graph::from_block(&offsets, &places, Block { origin, sources, destinations, shares })
+        Graph::from_block(
+            &offsets,
+            &places,
+            Block { origin, sources, destinations, shares, is_aggregated: false },
+        )
     }
 
     /// Calls `visit` with `nodes` in order, a few at a time, so that their edges take little memory.

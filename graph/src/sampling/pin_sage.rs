@@ -94,8 +94,13 @@ impl PinSageSampler {
         }
         nodes.renumber(&mut sources);
         let origin = Origin::Elsewhere { weights: Some(weights.into()), degrees: None };
-        let block =
-            Block { origin, sources: nodes.nodes().into(), destinations: None, shares: Vec::new() };
+        let block = Block {
+            origin,
+            sources: nodes.nodes().into(),
+            destinations: None,
+            shares: Vec::new(),
+            is_aggregated: false,
+        };
         Graph::from_block(&offsets, &sources, block)
     }
 }

@@ -121,7 +121,7 @@ fn sampler(sources: &Sources, fanouts: &[usize], training: &Training) -> Result<
     let model = &training.architecture;
     let fanouts = if model.kind == ModelKind::Mlp { &[0] } else { fanouts };
     let fanouts = Vec::from_iter(fanouts.iter().copied().cycle().take(model.layers));
-    NeighbourSampler::new(sources.parent.clone(), &fanouts)
+    sources.sampler(&fanouts)
 }
 
 impl Examples for Sampled {
