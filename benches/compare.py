@@ -324,6 +324,7 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", type=absolute, metavar="FILE", help="write every measurement here")
     add("--rows", nargs="+", metavar="TEXT", help="only rows whose name holds one, e.g. 'cora gcn'")
     add("--peers", nargs="+", metavar="TEXT", help="only peers whose name holds one, e.g. dgl csr")
+    add("--rounds", type=int, default=1, metavar="N", help="take each side's best of so many")
     add("--all-peers", action="store_true", help="also run the configurations that take long")
     add("--timeout", type=float, default=180, metavar="SECONDS", help="for each run; default: 180")
 
@@ -333,7 +334,6 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--planetoid", type=absolute, metavar="FOLDER", help="holds ind.cora.*, for Cora's rows")
     add("--dropouts", nargs="+", type=float, default=[0.5, 0.0], metavar="P", help="default: 0.5 0")
-    add("--rounds", type=int, default=1, metavar="N", help="take each side's best of so many")
     add_shared_arguments(parser)
     args = parser.parse_args()
     for flag, patterns, names in (

@@ -84,7 +84,7 @@ def main() -> int:
         parser.error(f"--rows matches none of: {'; '.join(row.name for row in ROWS)}")
     binary, sampler = compare.install(args), args.sampler or compare.build_bench("sampling")
     runs = compare.measure_all(
-        [it for row in rows for it in plan(row, binary, sampler, args)], args
+        [it for row in rows * args.rounds for it in plan(row, binary, sampler, args)], args
     )
     print("| Row | Backedge | Fastest peer | Ratio | Backedge's peak RSS | Leanest peer's |")
     print("|---|---|---|---|---|---|")

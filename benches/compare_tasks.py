@@ -97,7 +97,6 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("data", type=absolute, help="holds planetoid, musae, tu, ogb and movielens")
-    add("--rounds", type=int, default=1, metavar="N", help="take each side's best of so many")
     compare.add_shared_arguments(parser)
     args = parser.parse_args()
     args.planetoid = args.data / "planetoid"

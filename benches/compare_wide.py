@@ -124,16 +124,17 @@ def main() -> None:
         data = workload(row.graph, args, source)
         words = [str(data), *row.flags(0.5)[:-2], *case.flags.split(), "--seconds", "0.25"]
         threads = {"RAYON_NUM_THREADS": str(case.threads)}
-        ours = json.loads(subprocess.check_output([binary, *words], env=os.environ | threads))
-        words += ["--epochs", "2", "--threads", str(case.threads)]
-        theirs = {
-            peer.name: environments[peer.environment].time(
-                [*words, "--peer", peer.mode, *["--sparse-x"] * peer.sparse_x]
-            )
-            for peer in peers
-            if args.all_peers or is_worth_running(peer, row, data)
-        }
-        best, name = min((seconds, name) for name, seconds in theirs.items() if seconds)
+        peer_words = [*words, "--epochs", "2", "--threads", str(case.threads)]
+        turns, theirs = [], []
+        for _ in range(args.rounds):
+            output = subprocess.check_output([binary, *words], env=os.environ | threads)
+            turns.append(json.loads(output))
+            for peer in peers:
+                if args.all_peers or is_worth_running(peer, row, data):
+                    flags = [*peer_words, "--peer", peer.mode, *["--sparse-x"] * peer.sparse_x]
+                    theirs.append((environments[peer.environment].time(flags), peer.name))
+        ours = min(turns, key=lambda turn: turn["epoch_seconds"])
+        best, name = min((seconds, name) for seconds, name in theirs if seconds)
         ratio = best / ours["epoch_seconds"]
         times = [format_time(ours[key]) for key in ("epoch_seconds", "floor_seconds")]
         cells = [case.name, model, *times, f"{format_time(best)}, {name}", f"{ratio:.2f}"]
