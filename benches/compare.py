@@ -311,6 +311,12 @@ def absolute(path: str) -> Path:
     return Path(path).resolve()
 
 
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
 def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--peers-dir", type=absolute, default=ROOT / "target/peers", help="default: target/peers")
@@ -324,7 +330,7 @@ def add_shared_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", type=absolute, metavar="FILE", help="write every measurement here")
     add("--rows", nargs="+", metavar="TEXT", help="only rows whose name holds one, e.g. 'cora gcn'")
     add("--peers", nargs="+", metavar="TEXT", help="only peers whose name holds one, e.g. dgl csr")
-    add("--rounds", type=int, default=1, metavar="N", help="take each side's best of so many")
+    add("--rounds", type=positive, default=1, metavar="N", help="take each side's best of so many")
     add("--all-peers", action="store_true", help="also run the configurations that take long")
     add("--timeout", type=float, default=180, metavar="SECONDS", help="for each run; default: 180")
 

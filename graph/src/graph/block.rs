@@ -75,7 +75,7 @@ impl Graph {
         Ok(Self::new(incoming, EdgeOrder::Incoming, Kind::Block(block)))
     }
 
-    /// A block without edges, for features that hold each node's own and then its aggregate.
+    /// A block without edges, for rows that hold a node's features and its aggregate side by side.
     pub(crate) fn aggregated(nodes: usize) -> Result<Self> {
         let block = Block {
             origin: Origin::Elsewhere { weights: None, degrees: None },

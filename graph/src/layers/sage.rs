@@ -65,6 +65,7 @@ impl SageConv {
     pub fn forward<'a>(&self, x: impl Into<Inputs<'a>>, graph: &Graph) -> Tensor {
         let inputs = x.into();
         let out = match &self.lin_r {
+            // Only `Training` makes such a block, whose rows hold both terms' inputs.
             Some(lin_r) if graph.as_block().is_some_and(|block| block.is_aggregated) => {
                 let weights = Tensor::cat(&[lin_r.weight.t(), self.lin_l.weight.t()], 0);
                 let x = inputs.sources("SageConv", graph, weights.size(0));

@@ -15,8 +15,10 @@ use crate::{Aggregation, Encoder, External, Graph, Problem, Result, Team};
 pub(super) struct Sources {
     pub parent: Parent,
     x: Arc<dyn RowSource>,
-    /// The first layer's, if that can be [done ahead](Self::aggregated).
+    /// The first layer's, if that is [done ahead](beside_aggregates).
     aggregation: Option<Aggregation>,
+    /// Whether that reads all nodes' features where they are, and so copies no source's row.
+    reads_in_place: bool,
     device: Device,
     /// What is in memory.
     pub held: GnnInput,
@@ -34,8 +36,11 @@ impl Sources {
             architecture.check_memory(problem.network.graph.nodes(), model.sizes(), dtype)?;
         }
         let held = prepare.on_host(problem, model)?;
-        let aggregation =
-            early_aggregation(model, &held.x).filter(|_| raw.is_none() && device == Device::Cpu);
+        let aggregation = early_aggregation(model).filter(|_| device == Device::Cpu);
+        let reads_in_place = aggregation.is_some()
+            && raw.is_none()
+            && !held.x.is_sparse()
+            && held.x.to_array().is_contiguous();
         let x: Arc<dyn RowSource> = match raw {
             Some(raw) => Arc::new(Encoded { raw, encoder: prepare.nodes.clone(), dtype }),
             None => Arc::new(held.x.clone()),
@@ -50,43 +55,29 @@ impl Sources {
         if architecture.kind == ModelKind::Gcn {
             parent = parent.with_degrees()?;
         }
-        Ok(Self { parent, x, aggregation, device, held, checksum, team: None })
+        Ok(Self { parent, x, aggregation, reads_in_place, device, held, checksum, team: None })
     }
 
-    /// Of samples for [`Self::input`].
+    /// The quickest for [`Self::input`].
     pub fn sampler(&self, fanouts: &[usize]) -> Result<NeighbourSampler> {
         let sampler = NeighbourSampler::new(self.parent.clone(), fanouts)?;
-        Ok(sampler.ending_in_parent(self.aggregation.is_some()))
+        Ok(sampler.ending_in_parent(self.reads_in_place))
     }
 
     pub fn input(&self, Sample { nodes, mut blocks }: Sample) -> Result<GnnInput> {
         // A cluster has one graph for all layers.
         let x = match (self.aggregation, &mut blocks[..]) {
-            (Some(aggregation), [first, _, ..]) => {
-                let from_all = std::mem::replace(first, Graph::aggregated(nodes.len())?);
-                self.aggregated(aggregation, &nodes, &from_all)?
+            (Some(how), [first, _, ..]) if first.as_block().is_none() => {
+                beside_aggregates(how, &self.held.x, nodes, first)?
             }
+            (Some(how), [first, _, ..]) => match self.x.rows_at(&nodes)? {
+                x if x.is_sparse() => x,
+                x => beside_aggregates(how, &x, 0..first.destinations() as u32, first)?,
+            },
             _ => self.x.rows_at(&nodes)?,
         };
         let edge_features = self.held.edge_features.clone();
         Ok(GnnInput { x: x.to(self.device), graphs: blocks, edge_features, members: None })
-    }
-
-    /// The features of each of `nodes`, and beside them its aggregate of all nodes' features. No
-    /// source's row is copied, and GraphSAGE's first layer is then one dense product.
-    fn aggregated(&self, how: Aggregation, nodes: &[u32], from_all: &Graph) -> Result<Tensor> {
-        let (all, neighbours) = (&self.held.x, from_all.predecessors());
-        let mut sources = Vec::with_capacity(nodes.len() + from_all.edges());
-        let mut offsets = vec![0];
-        for (place, node) in (0..).zip(nodes) {
-            // Its own row is the aggregate of itself alone.
-            for list in [std::slice::from_ref(node), neighbours.of(place)] {
-                sources.extend_from_slice(list);
-                offsets.push(sources.len() as i64);
-            }
-        }
-        let pairs = Graph::from_csc((all.size(0), 2 * nodes.len()), offsets, sources)?;
-        Ok(how.of_sources(&pairs, all).reshape(&[nodes.len(), 2 * all.size(1)]))
     }
 
     /// The states of `nodes` after the model's first `layers` layers, on the CPU.
@@ -107,17 +98,37 @@ impl Sources {
     }
 }
 
-/// The first layer's aggregation, if it can read all nodes' features `x` where they are, and would
-/// come before the layer's weights in any case.
-fn early_aggregation(model: &Gnn, x: &Tensor) -> Option<Aggregation> {
+/// The first layer's aggregation, if it would come before the layer's weights in any case.
+fn early_aggregation(model: &Gnn) -> Option<Aggregation> {
     let Architecture { kind, layers, hidden, aggregation, input_dropout, .. } =
         *model.architecture();
-    let is_plain =
-        !x.is_sparse() && x.to_array().is_contiguous() && x.dtype() == x.dtype().accumulator();
-    let is_first =
-        kind == ModelKind::Sage && input_dropout == 0.0 && layers > 1 && x.size(1) <= hidden;
+    let (dtype, is_narrow) = (model.placement().0, model.sizes().features <= hidden);
+    let is_first = kind == ModelKind::Sage && input_dropout == 0.0 && layers > 1 && is_narrow;
     // A sum over a sample is weighted, to estimate the whole.
-    (is_plain && is_first && aggregation != Aggregation::Sum).then_some(aggregation)
+    (is_first && dtype == dtype.accumulator() && aggregation != Aggregation::Sum)
+        .then_some(aggregation)
+}
+
+/// For each destination of `graph`, its `own` row of `x` and its aggregate, side by side. That makes
+/// GraphSAGE's layer one dense product, and `graph` is replaced by one that says so.
+fn beside_aggregates(
+    how: Aggregation,
+    x: &Tensor,
+    own: impl IntoIterator<Item = u32>,
+    graph: &mut Graph,
+) -> Result<Tensor> {
+    let (count, neighbours) = (graph.destinations(), graph.predecessors());
+    let (mut sources, mut offsets) = (Vec::with_capacity(count + graph.edges()), vec![0]);
+    for (destination, own) in (0..).zip(own) {
+        // A row is the aggregate of itself alone.
+        for list in [&[own][..], neighbours.of(destination)] {
+            sources.extend_from_slice(list);
+            offsets.push(sources.len() as i64);
+        }
+    }
+    let pairs = Graph::from_csc((x.size(0), 2 * count), offsets, sources)?;
+    *graph = Graph::aggregated(count)?;
+    Ok(how.of_sources(&pairs, x).reshape(&[count, 2 * x.size(1)]))
 }
 
 /// Raw features, encoded as they are read.
@@ -143,6 +154,8 @@ mod tests {
     use backedge_nn::Module;
 
     use super::*;
+    use crate::links::Pairs;
+    use crate::sampling::ALL;
     use crate::{Features, Sizes, Targets, Task, Training};
 
     #[test]
@@ -162,19 +175,25 @@ mod tests {
             let mut model = Gnn::new(shape, Sizes::nodes(5, 1), rng).unwrap();
             let prepare = Preprocessing::fit(&problem, &training, &[0, 1, 2], None).unwrap();
             let ahead = Sources::new(&prepare, &problem, &model).unwrap();
-            let inputs = [Sources { aggregation: None, ..ahead.clone() }, ahead].map(|sources| {
-                // The last seed has no neighbour.
-                let sample = sources.sampler(&[4, 8]).unwrap().sample(&[0, 299], &mut Rng::new(1));
-                sources.input(sample.unwrap()).unwrap()
+            let plain = Sources { aggregation: None, reads_in_place: false, ..ahead.clone() };
+            let link = Pairs { sources: vec![1], destinations: vec![0] };
+            // Node 299 has no neighbour, and the link must stay hidden in both hops.
+            let other = Pairs { sources: vec![299], destinations: vec![0] };
+            let inputs = [plain, ahead].map(|sources| {
+                let sampler = sources.sampler(&[ALL, ALL]).unwrap();
+                let found = sampler.sample_links(&link, &other, &mut Rng::new(1)).unwrap();
+                sources.input(found.sample).unwrap()
             });
-            assert!(inputs[1].x.shape() == [6, 10] && inputs[0].x.size(0) > 24);
+            // Nine into each node but 299, less the link.
+            assert_eq!(inputs[0].graphs[0].edges(), 19 * 9 - 1);
+            assert!(inputs[1].x.shape() == [20, 10] && inputs[0].x.size(0) > 100);
             let [plain, found] = inputs.map(|input| {
                 let out = model.forward(&input, &mut Mode::eval());
                 let gradients = (&out).square().sum(..).backward();
                 let of_weights =
                     model.parameters().into_iter().map(|(_, it)| gradients.get(it).unwrap());
                 Tensor::cat(
-                    &Vec::from_iter(of_weights.chain([&out]).map(|x| x.reshape(&[x.numel()]))),
+                    &Vec::from_iter(of_weights.chain([out]).map(|x| x.reshape(&[x.numel()]))),
                     0,
                 )
             });

@@ -109,7 +109,7 @@ fn a_graph_that_is_not_in_memory_gives_the_same_model_and_predictions() {
     assert_refused(train(Sage, &elsewhere(labelled(), Some(5)), |_| {}), "damaged");
 }
 
-/// From memory, GraphSAGE's first aggregation is done as a batch is made.
+/// From memory, GraphSAGE's first aggregation reads the features in place.
 #[test]
 fn wide_samples_give_the_same_bits_from_memory_and_from_elsewhere() {
     let mut held = labelled();
