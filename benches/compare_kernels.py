@@ -25,6 +25,7 @@ from compare import (
     install,
     note,
     peer_variables,
+    positive,
     prepare,
     workload,
 )
@@ -158,15 +159,13 @@ def main() -> None:
     )
     add("--undirected", action="store_true", help="let the files' edges lead both ways")
     add("--widths", nargs="+", type=int, default=[16, 64, 256], help="default: 16 64 256")
-    add("--rounds", type=int, default=1, help="turns for each side; default: 1")
+    add("--rounds", type=positive, default=1, help="turns for each side; default: 1")
     add("--seconds", type=float, default=0.5, help="of samples in each turn; default: 0.5")
     add("--peers-dir", type=absolute, default=ROOT / "target/peers", help="default: target/peers")
     add("--data-dir", type=absolute, default=ROOT / "target/workloads", help="for generated graphs")
     add("--binary", type=absolute, help="the built `backedge`; default: build it")
     add("--gemm-binary", type=absolute, help="the built `gemm` of rust_peers; default: build it")
     args = parser.parse_args()
-    if args.rounds < 1:
-        parser.error("--rounds must be at least 1")
 
     args.binary = install(args, "--package", "backedge-cli")
     if args.part != "sparse":

@@ -214,28 +214,36 @@ fn huge_equal_scores_share_their_gradient() {
     assert_close(&gradients.features, &[1.0, 1.0], 1.0, "features");
 }
 
+fn without_dropout<'a>(pattern: &'a Pattern, operands: [&'a Array; 3]) -> Attention<'a> {
+    let [features, source_scores, destination_scores] = operands;
+    Attention {
+        pattern,
+        features,
+        source_scores,
+        destination_scores,
+        negative_slope: SLOPE,
+        dropout: None,
+    }
+}
+
 #[test]
 fn a_large_table_of_bf16_gives_the_rounded_results_of_f32() {
     let (mut source, nodes) = (Source(9), 9000);
     let pattern = &Pattern::from(source.csr(&vec![3; nodes], nodes));
-    let operands = [62, 2, 2, 62].map(|width| source.quarters(&[nodes, width], DType::F32));
-    let results = |dtype| {
-        let [features, source_scores, destination_scores, g] =
-            &operands.each_ref().map(|x| x.cast(dtype));
-        let inputs = Attention {
-            pattern,
-            features,
-            source_scores,
-            destination_scores,
-            negative_slope: SLOPE,
-            dropout: None,
+    // Heads of even and of odd width.
+    for width in [60, 62] {
+        let operands =
+            [width, 2, 2, width].map(|width| source.quarters(&[nodes, width], DType::F32));
+        let results = |dtype| {
+            let [x, s, d, g] = &operands.each_ref().map(|x| x.cast(dtype));
+            let inputs = without_dropout(pattern, [x, s, d]);
+            let (out, norms) = inputs.forward(Some(g.clone()));
+            let found = inputs.backward(&norms, g);
+            [out, found.features, found.source_scores, found.destination_scores]
+                .map(|x| values(&x.cast(DType::BF16)))
         };
-        let (out, norms) = inputs.forward(Some(g.clone()));
-        let found = inputs.backward(&norms, g);
-        [out, found.features, found.source_scores, found.destination_scores]
-            .map(|x| values(&x.cast(DType::BF16)))
-    };
-    on_every_set(|| assert!(results(DType::BF16) == results(DType::F32)));
+        on_every_set(|| assert!(results(DType::BF16) == results(DType::F32)));
+    }
 }
 
 #[test]
@@ -244,17 +252,10 @@ fn a_result_too_large_for_the_cache_is_that_of_each_head_alone() {
     let pattern = &Pattern::from(source.csr(&vec![2; nodes], nodes));
     let widths = [head_width, 1, 1, head_width];
     let operands = widths.map(|width| source.quarters(&[nodes, 2 * width], DType::F32));
-    let results = |[features, source_scores, destination_scores, g]: &[Array; 4]| {
-        let inputs = Attention {
-            pattern,
-            features,
-            source_scores,
-            destination_scores,
-            negative_slope: SLOPE,
-            dropout: None,
-        };
+    let results = |[x, s, d, g]: &[Array; 4]| {
+        let inputs = without_dropout(pattern, [x, s, d]);
         let (out, norms) = inputs.forward(Some(g.narrow(0, 0, 1)));
-        [out, inputs.backward(&norms, g).features, spmm(pattern.csr(), None, features, None)]
+        [out, inputs.backward(&norms, g).features, spmm(pattern.csr(), None, x, None)]
     };
     let half = |x: &Array, head: usize| x.narrow(1, head * x.shape()[1] / 2, x.shape()[1] / 2);
     on_every_set(|| {

@@ -156,7 +156,13 @@ fn a_long_half_precision_sum_skips_zeros_on_the_right() {
 
 #[test]
 fn a_skipped_zero_times_infinity_is_still_nan() {
-    let (mut source, [rows, depth, columns]) = (Source(9), [130, 201, 100]);
+    for sizes in [[130, 200, 128], [130, 201, 100]] {
+        check_zero_times_infinity(sizes);
+    }
+}
+
+fn check_zero_times_infinity([rows, depth, columns]: [usize; 3]) {
+    let mut source = Source(9);
     let mut a = mostly_zeros(&[rows, depth], 0.1, &mut source);
     a.as_mut_slice()[70] = f64::NAN;
     for (place, odd) in [(0, f64::INFINITY), (depth * columns - 1, f64::NAN)] {
