@@ -73,6 +73,8 @@ struct Pass<'a, T, const K: usize> {
     out_stride: usize,
     /// If so, each row of the first output starts a cache line.
     streams: bool,
+    /// The rows of the entries before this one are prefetched.
+    prefetched: usize,
 }
 
 impl<T: Float, const K: usize> Aggregation<'_, T, K> {
@@ -98,7 +100,9 @@ impl<T: Float, const K: usize> Aggregation<'_, T, K> {
         let streams = self.streams
             && !onto.reads_output()
             && spans.iter().all(|bytes| bytes.is_multiple_of(LINE));
-        let pass = Pass { sums: self, table, head_width, onto, out, out_stride, streams };
+        let prefetched = if table.len() > CACHED_BYTES { self.indices.len() } else { 0 };
+        let pass =
+            Pass { sums: self, table, head_width, onto, out, out_stride, streams, prefetched };
         // SAFETY: the caller's promise, and the checks here.
         vectorise!(isa, |simd| unsafe { pass.of_dtype(simd, dtype) });
         if streams {
@@ -153,9 +157,7 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
                         match (group, vectors) {
                             $($(($group, $vectors) if const { $group * $vectors <= Self::registers::<S>() } => {
                                 // SAFETY: the promise of `run`; the strip is inside the row.
-                                simd.vectorize(inlined!(|| unsafe {
-                                    self.strip::<S, BF16, $group, $vectors>(simd, head, done * lanes)
-                                }))
+                                unsafe { self.strip::<S, BF16, $group, $vectors>(simd, head, done * lanes) }
                             })*)*
                             _ => unreachable!(),
                         }
@@ -177,10 +179,36 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
         }
     }
 
-    /// `VECTORS` vectors from `column` on of each of `HEADS` heads, for every row.
-    #[inline(always)]
-    #[allow(clippy::needless_range_loop, reason = "constant bounds keep the sums in registers")]
+    /// `VECTORS` vectors from `column` on of each of `HEADS` heads, for every row. In a function of
+    /// its own, so that the loops around it leave it every register.
+    #[inline(never)]
     unsafe fn strip<S: Simd, const BF16: bool, const HEADS: usize, const VECTORS: usize>(
+        &self,
+        simd: S,
+        head: usize,
+        column: usize,
+    ) {
+        let is_whole = column + VECTORS * Vector::<T, S>::LANES <= self.head_width;
+        // SAFETY: the promise of `run`.
+        simd.vectorize(inlined!(move || unsafe {
+            // Most strips are whole vectors, and then need no mask and no register for each head.
+            if const { !cfg!(unoptimised) } && is_whole {
+                self.add_rows::<S, BF16, HEADS, VECTORS, true>(simd, head, column);
+            } else {
+                self.add_rows::<S, BF16, HEADS, VECTORS, false>(simd, head, column);
+            }
+        }));
+    }
+
+    #[cfg_attr(not(unoptimised), inline(always))]
+    #[allow(clippy::needless_range_loop, reason = "constant bounds keep the sums in registers")]
+    unsafe fn add_rows<
+        S: Simd,
+        const BF16: bool,
+        const HEADS: usize,
+        const VECTORS: usize,
+        const WHOLE: bool,
+    >(
         &self,
         simd: S,
         head: usize,
@@ -190,7 +218,10 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
         let Aggregation { offsets, indices, heads, .. } = *self.sums;
         let size = if BF16 { 2 } else { size_of::<T>() };
         let (lanes, width) = (Vector::<T, S>::LANES, heads * head_width);
-        let last_lanes = (head_width - column - (VECTORS - 1) * lanes).min(lanes);
+        // The strip's columns of each head: with several heads, all.
+        let filled =
+            if WHOLE { VECTORS * lanes } else { (head_width - column).min(VECTORS * lanes) };
+        let last_lanes = filled - (VECTORS - 1) * lanes;
         let first_column = head * head_width + column;
         let table = self.table.as_ptr().wrapping_add(first_column * size);
         let onto = self.onto.skip(first_column);
@@ -204,9 +235,8 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
         let (mut weights, weight_step) = self.weights_from(head, &ones);
         let lines = (HEADS * VECTORS * lanes * size).div_ceil(LINE);
         let ahead = (64 / lines).clamp(4, 24);
-        let prefetch_until =
-            if self.table.len() > CACHED_BYTES { indices.len().saturating_sub(ahead) } else { 0 };
-        let strip_bytes = ((HEADS - 1) * head_width + (VECTORS - 1) * lanes + last_lanes) * size;
+        let prefetch_until = self.prefetched.saturating_sub(ahead);
+        let strip_bytes = HEADS * filled * size;
 
         for (row, bounds) in offsets.windows(2).enumerate() {
             let mut sums = [[[Vector::<T, S>::zero(simd); VECTORS]; HEADS]; K];
@@ -224,13 +254,13 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
                     let source = table.add(*indices.get_unchecked(entry) as usize * width * size);
                     for h in 0..HEADS {
                         for v in 0..VECTORS {
-                            let filled = if v + 1 == VECTORS { last_lanes } else { lanes };
-                            let from = source.add((h * head_width + v * lanes) * size);
+                            let used = if v + 1 == VECTORS { last_lanes } else { lanes };
+                            let from = source.add((h * filled + v * lanes) * size);
                             let x = match BF16 {
                                 true => {
-                                    Vector::load_bf16(simd, from.cast(), filled.next_multiple_of(2))
+                                    Vector::load_bf16(simd, from.cast(), used.next_multiple_of(2))
                                 }
-                                false => Vector::load_first(simd, from.cast(), filled),
+                                false => Vector::load_first(simd, from.cast(), used),
                             };
                             for k in 0..K {
                                 let weight = Vector::splat(simd, *weights[k].add(h));
@@ -242,22 +272,42 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
                         *set = set.wrapping_add(weight_step);
                     }
                 }
-                for k in 0..K {
-                    let out = out[k].add(row * out_stride + first_column);
-                    let addend = onto.for_row(out);
-                    for h in 0..HEADS {
-                        for v in 0..VECTORS {
-                            let filled = if v + 1 == VECTORS { last_lanes } else { lanes };
-                            let (at, mut sum) = (h * head_width + v * lanes, sums[k][h][v]);
-                            if let Some(addend) = addend {
-                                sum = sum + Vector::load_first(simd, addend.add(at), filled);
-                            }
-                            if k == 0 && streams {
-                                sum.stream(out.add(at));
-                            } else {
-                                sum.store_as_many(out.add(at), filled);
-                            }
-                        }
+                let at = row * out_stride + first_column;
+                // A loop over the sets would be too long to unroll, and so keep the sums in memory.
+                Self::store(simd, sums[0], filled, onto, out[0].add(at), streams);
+                if const { K == 2 } {
+                    Self::store(simd, sums[K - 1], filled, onto, out[K - 1].add(at), false);
+                }
+            }
+        }
+    }
+
+    /// Stores one row of a strip, of one set.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    #[allow(clippy::needless_range_loop, reason = "constant bounds keep the sums in registers")]
+    unsafe fn store<S: Simd, const HEADS: usize, const VECTORS: usize>(
+        simd: S,
+        sums: [[Vector<T, S>; VECTORS]; HEADS],
+        filled: usize,
+        onto: Onto<T>,
+        out: *mut T,
+        streams: bool,
+    ) {
+        const { assert!(K <= 2) };
+        let (lanes, addend) = (Vector::<T, S>::LANES, onto.for_row(out));
+        for h in 0..HEADS {
+            for v in 0..VECTORS {
+                let used = if v + 1 == VECTORS { filled - v * lanes } else { lanes };
+                let (at, mut sum) = (h * filled + v * lanes, sums[h][v]);
+                // SAFETY: the promise of `run`.
+                unsafe {
+                    if let Some(addend) = addend {
+                        sum = sum + Vector::load_first(simd, addend.add(at), used);
+                    }
+                    if streams {
+                        sum.stream(out.add(at))
+                    } else {
+                        sum.store_as_many(out.add(at), used)
                     }
                 }
             }

@@ -333,14 +333,16 @@ impl<T: Float> Block<'_, T> {
         panel: *const T,
         row_step: usize,
     ) {
+        // Copies, which no store can change.
+        let Self { rows, columns, onto, out, out_stride, .. } = *self;
         let lanes = Vector::<T, S>::LANES;
         let mut sums = [[Vector::<T, S>::zero(simd); VECTORS]; ROWS];
         // A short tile repeats its last row, and does not store the repeats.
         let mut a = [self.a.corner; ROWS];
         for i in 0..ROWS {
-            a[i] = self.a.from(i.min(self.rows - 1), 0).corner;
+            a[i] = self.a.from(i.min(rows - 1), 0).corner;
             for line in 0..(VECTORS * lanes * size_of::<T>()).div_ceil(LINE) {
-                prefetch(self.out.wrapping_add(i * self.out_stride).wrapping_byte_add(line * LINE));
+                prefetch(out.wrapping_add(i * out_stride).wrapping_byte_add(line * LINE));
             }
         }
         // SAFETY: the promise of `multiply`; the panel has `depth` rows of `VECTORS` vectors.
@@ -361,10 +363,10 @@ impl<T: Float> Block<'_, T> {
                 }
             }
             // Most tiles are whole, and their stores then need no loop and no mask.
-            if self.rows == ROWS && self.columns == VECTORS * lanes {
+            if rows == ROWS && columns == VECTORS * lanes {
                 for i in 0..ROWS {
-                    let out = self.out.add(i * self.out_stride);
-                    if let Some(addend) = self.onto.for_row(out) {
+                    let out = out.add(i * out_stride);
+                    if let Some(addend) = onto.for_row(out) {
                         for v in 0..VECTORS {
                             sums[i][v] = sums[i][v] + Vector::load(simd, addend.add(v * lanes));
                         }
@@ -376,12 +378,12 @@ impl<T: Float> Block<'_, T> {
                 return;
             }
             for v in 0..VECTORS {
-                let filled = self.columns.saturating_sub(v * lanes).min(lanes);
+                let filled = columns.saturating_sub(v * lanes).min(lanes);
                 for i in 0..ROWS {
-                    if i < self.rows && filled > 0 {
-                        let out = self.out.add(i * self.out_stride);
+                    if i < rows && filled > 0 {
+                        let out = out.add(i * out_stride);
                         let mut sum = sums[i][v];
-                        if let Some(addend) = self.onto.for_row(out) {
+                        if let Some(addend) = onto.for_row(out) {
                             sum = sum + Vector::load_first(simd, addend.add(v * lanes), filled);
                         }
                         sum.store_as_many(out.add(v * lanes), filled);
