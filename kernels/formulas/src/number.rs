@@ -129,6 +129,11 @@ pub trait Arithmetic:
 pub trait Real: Arithmetic {
     /// `e^x`.
     fn exp(self) -> Self;
+    /// `e^-x`, for `x >= 0` or just below, where it may be quicker than [`Self::exp`].
+    #[inline(always)]
+    fn decay(self) -> Self {
+        (-self).exp()
+    }
     /// `e^x - 1`, accurate near zero.
     fn expm1(self) -> Self;
     /// The natural logarithm.
@@ -178,6 +183,11 @@ pub trait Machine: Arithmetic {
     fn power_of_two(self) -> Self;
     /// `self * 2^exponent`, for `self` near 1 and a whole number up to 1.5 times the exponents.
     fn times_power_of_two(self, exponent: Self) -> Self;
+    /// [`Self::times_power_of_two`], where that power is at most 1 or just above.
+    #[inline(always)]
+    fn times_small_power_of_two(self, exponent: Self) -> Self {
+        self.times_power_of_two(exponent)
+    }
     /// `floor(log2(self))`, of a positive finite number.
     fn exponent(self) -> Self;
     /// `self / 2^exponent`, in `[1, 2)`, of a positive finite number.

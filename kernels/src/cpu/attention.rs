@@ -20,8 +20,8 @@ use fearless_simd::Simd;
 use super::addend::{Onto, with_output_as};
 use super::aggregate::gatherable;
 use super::dense;
-use super::isa::{inlined_local, vectorise};
-use super::segments::Exponentials;
+use super::isa::{inlined, inlined_local, vectorise};
+use super::segments::{Step, for_each_run};
 use super::sweep::{Direction, Sweep, Task};
 use super::vector::{Float, Vector, steps};
 use crate::memory::Scratch;
@@ -36,13 +36,7 @@ pub(super) fn forward<T: Float>(inputs: &Attention, addend: Option<Array>) -> (A
     let mut fill = |out: &mut Array, onto: Onto<T>| {
         let outputs = [out, &mut maxima, &mut log_sums];
         sweep.for_each_task(outputs, onto.reads_output(), |task, [out, maxima, log_sums]| {
-            let ([mut scores], [mut weights]) = (task.of_sources(&s), task.of_destinations(&d));
-            vectorise!(task.isa(), |simd| rectify(simd, slope, &mut scores, &weights));
-            let exponentials = Exponentials::new(task.isa(), task.segments, &scores);
-            exponentials.normalise(T::ONE, &mut weights);
-            let found = exponentials.into_logarithms();
-            maxima.copy_from_slice(&found[0]);
-            log_sums.copy_from_slice(&found[1]);
+            let mut weights = softmax(task, slope, [&s, &d], [maxima, log_sums]);
             task.aggregate([&mut weights], onto, [out]);
         });
     };
@@ -62,68 +56,111 @@ pub(super) fn backward<T: Float>(inputs: &Attention, norms: &Array, g: &Array) -
     let [x, g] = [inputs.features, g].map(|table| gatherable(table, s.shape()[1]));
     let [mut dx, mut ds, mut dd] = [&x, &s, &d].map(|like| Array::unfilled(like.shape(), dtype));
     let [maxima, log_sums] = [0, 1].map(|norm| norms.narrow(0, norm, 1).reshape(d.shape()));
-    let mut deltas = Array::unfilled(d.shape(), T::DTYPE);
-    let weights_and_slopes = |task: &Task, mut al: Scratch<T>, norms: [Scratch<T>; 2]| {
-        let [mut a] = task.of_sources(&s);
-        vectorise!(task.isa(), |simd| recompute(simd, slope, &mut a, &mut al, &norms));
-        (a, al)
-    };
+    // Side by side, what an entry needs of its destination takes one trip to memory.
+    let mut destinations = Array::unfilled(&[d.shape()[0], 4 * d.shape()[1]], T::DTYPE);
 
     let sweep = Sweep::new(inputs, Direction::ByDestination, &x);
-    sweep.for_each_task([&mut dd, &mut deltas], false, |task, [dd, deltas]| {
-        let [[d], [maxima], [log_sums]] = [&d, &maxima, &log_sums].map(|x| task.of_destinations(x));
-        let (mut a, mut al) = weights_and_slopes(task, d, [maxima, log_sums]);
-        let totals = task.sums(&al);
+    sweep.for_each_task([&mut dd, &mut destinations], false, |task, [dd, destinations]| {
+        let own = [&d, &maxima, &log_sums].map(|x| task.own::<T>(x));
+        let ([d, maxima, log_sums], s) = (own.each_ref().map(|x| &**x), task.of_other_ends(&s));
+        let [mut a, mut al] = [(); 2].map(|()| task.segments.buffer());
+        let [mut totals, mut deltas, mut dots] = [dd.len(); 3].map(Scratch::new);
+        let (to_a, to_al, to_totals) = (&mut a[..], &mut al[..], &mut totals[..]);
+        // SAFETY: the buffers and the lookup are this task's.
+        for_each_run!(task.isa(), task.segments, T, |run| unsafe {
+            let (d, norms) = (run.slots(d), [run.slots(maxima), run.slots(log_sums)]);
+            let total = run.sum(inlined!(|step| {
+                let [s] = step.gather(s);
+                write_weights(step, [to_a, to_al], s + d, slope, norms)
+            }));
+            run.set_slots(to_totals, [total]);
+        });
         let [mut plain, mut sloped] = [task.rows() * sweep.width; 2].map(Scratch::new);
         task.aggregate([&mut a, &mut al], Onto::Nothing, [&mut plain, &mut sloped]);
         let g = task.own(&g);
-        task.dots(&g, &plain, deltas);
-        task.dots(&g, &sloped, dd);
-        for ((dd, &delta), &total) in dd.iter_mut().zip(&*deltas).zip(&*totals) {
-            *dd -= delta * total;
-        }
+        task.dots(&g, &plain, &mut deltas);
+        task.dots(&g, &sloped, &mut dots);
+        let (deltas, dots, totals) = (&deltas[..], &dots[..], &totals[..]);
+        for_each_run!(task.isa(), task.segments, T, |run| {
+            let delta = run.slots(deltas);
+            run.set_slots(dd, [run.slots(dots) - delta * run.slots(totals)]);
+            run.set_slots(
+                destinations,
+                [run.slots(d), run.slots(maxima), run.slots(log_sums), delta],
+            );
+        });
     });
 
-    // Side by side, what an entry needs of its destination takes one trip to memory.
-    let destinations = concatenate(&[d, maxima, log_sums, deltas], 1).contiguous();
     let sweep = Sweep::new(inputs, Direction::BySource, &g);
     sweep.for_each_task([&mut dx, &mut ds], false, |task, [dx, ds]| {
-        let [d, maxima, log_sums, mut terms] = task.of_destinations(&destinations);
-        let (mut a, mut al) = weights_and_slopes(task, d, [maxima, log_sums]);
-        task.multiply(&mut terms, &al);
+        let (s, destinations) = (&*task.own::<T>(&s), task.of_other_ends(&destinations));
+        let [mut a, mut al] = [(); 2].map(|()| task.segments.buffer());
+        let mut totals = Scratch::new(ds.len());
+        let (to_a, to_al, to_totals) = (&mut a[..], &mut al[..], &mut totals[..]);
+        // SAFETY: the buffers and the lookup are this task's.
+        for_each_run!(task.isa(), task.segments, T, |run| unsafe {
+            let s = run.slots(s);
+            let total = run.sum(inlined!(|step| {
+                let [d, max, log_sum, delta] = step.gather(destinations);
+                write_weights(step, [to_a, to_al], s + d, slope, [max, log_sum]) * delta
+            }));
+            run.set_slots(to_totals, [total]);
+        });
         let mut sloped = Scratch::new(dx.len());
         task.aggregate([&mut a, &mut al], Onto::Nothing, [dx, &mut sloped]);
         task.dots(&task.own(&x), &sloped, ds);
-        ds.iter_mut().zip(&*task.sums(&terms)).for_each(|(ds, &total)| *ds -= total);
+        ds.iter_mut().zip(&*totals).for_each(|(ds, &total)| *ds -= total);
     });
     [dx, ds, dd]
 }
 
-/// Turns `s` into `leaky_relu(s + d)`.
+/// A buffer of the weights `a`. It writes the task's norms too.
+fn softmax<T: Float>(
+    task: &Task,
+    negative_slope: f64,
+    [s, d]: [&Array; 2],
+    [maxima, log_sums]: [&mut [T]; 2],
+) -> Scratch<T> {
+    let (s, d, sums) = (task.of_other_ends(s), &*task.own::<T>(d), &mut *log_sums);
+    let [mut a, mut spare] = [(); 2].map(|()| task.segments.buffer());
+    let (to_a, spare) = (&mut a[..], &mut spare[..]);
+    // SAFETY: the buffers and the lookup are this task's.
+    for_each_run!(task.isa(), task.segments, T, |run| unsafe {
+        let d = run.slots(d);
+        let score = inlined_local!(|step: Step<T, _>| {
+            let [s] = step.gather(s);
+            (s + d).if_positive(s + d, (s + d).times(negative_slope))
+        });
+        let [max, sum] = run.softmax([to_a, spare], score);
+        run.set_slots(maxima, [max]);
+        run.set_slots(sums, [sum]);
+    });
+    vectorise!(task.isa(), |simd| logarithms(simd, log_sums));
+    a
+}
+
 #[inline(always)]
-fn rectify<T: Float, S: Simd>(simd: S, negative_slope: f64, s: &mut [T], d: &[T]) {
-    steps!(T, S, s.len(), |at, lanes| {
-        let z = Vector::read(simd, s, at, lanes) + Vector::read(simd, d, at, lanes);
-        z.if_positive(z, z.times(negative_slope)).write(s, at, lanes);
+fn logarithms<T: Float, S: Simd>(simd: S, values: &mut [T]) {
+    steps!(T, S, values.len(), |at, lanes| {
+        Vector::read(simd, values, at, lanes).log().write(values, at, lanes);
     });
 }
 
-/// Turns `s` into the weights `a`, and `d` into `a l`.
-#[inline(always)]
-fn recompute<T: Float, S: Simd>(
-    simd: S,
+/// Writes `a` and `a l`, and gives the latter.
+///
+/// # Safety
+/// As for [`Step::write`].
+#[cfg_attr(not(unoptimised), inline(always))]
+unsafe fn write_weights<T: Float, S: Simd>(
+    step: Step<T, S>,
+    [to_a, to_al]: [&mut [T]; 2],
+    z: Vector<T, S>,
     negative_slope: f64,
-    s: &mut [T],
-    d: &mut [T],
-    [maxima, log_sums]: &[Scratch<T>; 2],
-) {
-    steps!(T, S, s.len(), |at, lanes| {
-        let read = inlined_local!(|values: &[T]| Vector::read(simd, values, at, lanes));
-        let z = read(s) + read(d);
-        let l = z.if_positive(z.constant(1.0), z.constant(negative_slope));
-        // In two steps: added to a large maximum, the log sum would be rounded away.
-        let a = (z * l - read(maxima) - read(log_sums)).exp();
-        a.write(s, at, lanes);
-        (a * l).write(d, at, lanes);
-    });
+    [max, log_sum]: [Vector<T, S>; 2],
+) -> Vector<T, S> {
+    let l = z.if_positive(z.constant(1.0), z.constant(negative_slope));
+    // In two steps: added to a large maximum, the log sum would be rounded away.
+    let a = (max - z * l + log_sum).decay();
+    // SAFETY: the caller's promise.
+    unsafe { step.write(to_al, step.write(to_a, a) * l) }
 }

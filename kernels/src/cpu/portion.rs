@@ -123,6 +123,19 @@ pub(super) enum Piece<'a, T> {
     Copied(Scratch<T>),
 }
 
+impl<'a, T: Pod> Piece<'a, T> {
+    /// The first `len` values, with zeros for any that are missing.
+    pub fn padded(values: &'a [T], len: usize) -> Self {
+        if let Some(enough) = values.get(..len) {
+            return Self::Borrowed(enough);
+        }
+        let mut copy = Scratch::new(len);
+        copy[..values.len()].copy_from_slice(values);
+        copy[values.len()..].fill(T::zeroed());
+        Self::Copied(copy)
+    }
+}
+
 impl<T: Pod> Deref for Piece<'_, T> {
     type Target = [T];
 

@@ -8,7 +8,7 @@ use fearless_simd::Simd;
 use super::isa::{Isa, inlined_local, vectorise};
 use super::parallel;
 use super::portion::Portion;
-use super::vector::{Float, LINE, Vector, prefetch, steps};
+use super::vector::{Float, LINE, MOST_LANES, Vector, prefetch, steps};
 use crate::Array;
 use crate::sparse::Csr;
 
@@ -76,7 +76,7 @@ impl<T: Float> Task<'_, T> {
                 unsafe {
                     let [a, b] = [row(a, i).add(head * len), row(b, j).add(head * len)];
                     *out.add(entry * heads + head) =
-                        dot(simd, a, b, Some(later.add(head * len)), len);
+                        products(simd, a, b, Some(later.add(head * len)), len).sum();
                 }
             }
             prefetch(later.wrapping_add(heads * len).wrapping_sub(1));
@@ -88,26 +88,55 @@ impl<T: Float> Task<'_, T> {
 pub(super) fn dots<T: Float>(isa: Isa, a: &[T], b: &[T], len: usize, out: &mut [T]) {
     assert!(a.len().min(b.len()) >= out.len() * len);
     let (a, b, out) = (a.as_ptr(), b.as_ptr(), Cell::from_mut(out).as_slice_of_cells());
-    vectorise!(isa.fitting(len * size_of::<T>()), |simd| with_known_len!(simd, len, {
-        for (k, slot) in out.iter().enumerate() {
-            // SAFETY: both lengths were checked above.
-            slot.set(unsafe { dot(simd, a.add(k * len), b.add(k * len), None, len) });
-        }
+    // SAFETY: both lengths were checked above.
+    vectorise!(isa.fitting(len * size_of::<T>()), |simd| with_known_len!(simd, len, unsafe {
+        in_groups(simd, a, b, len, out)
     }));
 }
 
-/// Meanwhile it fetches as much from `later` on, at an even pace.
+/// A vector's worth of dot products at a time, which share the adding up of their lanes.
+///
+/// # Safety
+/// As many runs must be readable as `out` has slots.
+#[cfg_attr(not(unoptimised), inline(always))]
+#[allow(clippy::needless_range_loop, reason = "constant bounds keep the sums in registers")]
+unsafe fn in_groups<T: Float, S: Simd>(
+    simd: S,
+    a: *const T,
+    b: *const T,
+    len: usize,
+    out: &[Cell<T>],
+) {
+    steps!(T, S, out.len(), |at, lanes| {
+        let mut sums = [Vector::zero(simd); MOST_LANES];
+        for k in 0..lanes {
+            // SAFETY: the caller's promise.
+            sums[k] =
+                unsafe { products(simd, a.add((at + k) * len), b.add((at + k) * len), None, len) };
+        }
+        for count in [8, 4, 2, 1] {
+            for k in 0..if count < Vector::<T, S>::LANES { count } else { 0 } {
+                let [even, odd] = sums[2 * k].deinterleave(sums[2 * k + 1]);
+                sums[k] = even + odd;
+            }
+        }
+        // SAFETY: those slots are in `out`, whose cells may be written.
+        unsafe { sums[0].store_first(out.as_ptr().add(at).cast::<T>().cast_mut(), lanes) };
+    });
+}
+
+/// The lanes whose sum is the dot product. Meanwhile it fetches as much from `later` on, at an even pace.
 ///
 /// # Safety
 /// `len` elements must be readable at `a` and `b`.
 #[inline(always)]
-unsafe fn dot<T: Float, S: Simd>(
+unsafe fn products<T: Float, S: Simd>(
     simd: S,
     a: *const T,
     b: *const T,
     later: Option<*const T>,
     len: usize,
-) -> T {
+) -> Vector<T, S> {
     let mut sum = Vector::<T, S>::zero(simd);
     steps!(T, S, len, |at, lanes| {
         if let Some(later) = later
@@ -121,5 +150,5 @@ unsafe fn dot<T: Float, S: Simd>(
         };
         sum = a.mul_add(b, sum);
     });
-    sum.sum()
+    sum
 }

@@ -1,14 +1,14 @@
 //! Sums and softmaxes over short runs of values: each row's entries.
 //!
-//! One task's runs are treated together, so that the exponentials fill whole vectors however short
-//! the runs are. Each pass writes to another buffer than it reads, since a masked load stalls on an
-//! overlapping masked store.
+//! A vector holds the heads of as many entries as fit. Loads and stores are never masked: a run's
+//! last vector reaches into the next run, whose own stores come later.
 
 use backedge_formulas::{Arithmetic, Real};
 use fearless_simd::Simd;
 
-use super::isa::{Isa, inlined, inlined_local, vectorise};
-use super::vector::{Float, Vector, steps};
+use super::aggregate::CACHED_BYTES;
+use super::isa::{Isa, inlined, inlined_local};
+use super::vector::{Float, MOST_LANES, Vector, prefetch};
 use crate::memory::Scratch;
 
 /// How a buffer divides into runs. It starts at the entry `offsets[0]`, and has `heads` values for
@@ -19,180 +19,273 @@ pub(super) struct Segments<'a> {
     pub heads: usize,
 }
 
-/// The values of one run, for as many heads as fill a vector; with one head, the lanes go along it.
-#[derive(Clone, Copy)]
-pub(super) struct Run<S> {
-    simd: S,
-    start: usize,
-    end: usize,
-    step: usize,
-    slot: usize,
-    /// `None` if the lanes go along the run.
-    heads: Option<usize>,
-}
-
-impl<S: Simd> Run<S> {
-    /// The position and the number of lanes of each vector of the run.
-    #[inline(always)]
-    pub fn steps(self) -> impl Iterator<Item = (usize, usize)> {
-        let mut next = self.start;
-        std::iter::from_fn(inlined!(move || {
-            let at = next;
-            next += self.step;
-            if at >= self.end {
-                return None;
-            }
-            Some((at, self.heads.unwrap_or(self.step.min(self.end - at))))
-        }))
-    }
-
-    /// Each head's sum of `term`, which must be zero beyond its lanes, in the lanes of that head.
-    #[inline(always)]
-    pub fn sum<T: Float>(self, term: impl Fn(usize, usize) -> Vector<T, S>) -> Vector<T, S> {
-        let mut sum = Vector::zero(self.simd);
-        for (at, lanes) in self.steps() {
-            sum = sum + term(at, lanes);
-        }
-        if self.heads.is_some() { sum } else { Vector::splat(self.simd, sum.sum()) }
-    }
-
-    #[inline(always)]
-    fn max<T: Float>(self, values: &[T]) -> Vector<T, S> {
-        let lowest = Vector::splat(self.simd, T::from_f64(f64::NEG_INFINITY));
-        let mut max = lowest;
-        for (at, lanes) in self.steps() {
-            let x = Vector::read(self.simd, values, at, lanes);
-            max = max.quick_max(if self.heads.is_some() { x } else { x.pad(lanes, lowest) });
-        }
-        let max = if self.heads.is_some() { max } else { Vector::splat(self.simd, max.largest()) };
-        // With nothing but -inf, any finite shift gives zeros.
-        Vector::select(max.equal(lowest), max.constant(0.0), max)
-    }
-
-    /// This run's slots, in the lanes of their heads.
-    #[inline(always)]
-    pub fn slots<T: Float>(self, slots: &[T]) -> Vector<T, S> {
-        match self.heads {
-            Some(heads) => Vector::read(self.simd, slots, self.slot, heads),
-            None => Vector::splat(self.simd, slots[self.slot]),
-        }
-    }
-
-    #[inline(always)]
-    pub fn set_slots<T: Float>(self, slots: &mut [T], values: Vector<T, S>) {
-        values.write(slots, self.slot, self.heads.unwrap_or(1));
-    }
-}
-
 /// Runs `$body` for each [`Run`] of `$segments`, vectorised.
 macro_rules! for_each_run {
-    ($isa:expr, $segments:expr, $T:ty, |$simd:ident, $run:ident| $body:expr) => {
-        $crate::cpu::isa::vectorise!($segments.suitable::<$T>($isa), |$simd| {
-            $segments.visit_runs::<$T, _>($simd, $crate::cpu::isa::inlined!(|$run| $body))
+    ($isa:expr, $segments:expr, $T:ty, |$run:ident| $body:expr) => {
+        $crate::cpu::isa::vectorise!($segments.suitable::<$T>($isa), |simd| {
+            $segments.visit_runs::<$T, _>(simd, $crate::cpu::isa::inlined!(move |$run| $body))
         })
     };
 }
 pub(super) use for_each_run;
 
 impl Segments<'_> {
-    /// The length of the buffer.
-    pub fn len(self) -> usize {
-        (self.offsets[self.offsets.len() - 1] - self.offsets[0]) as usize * self.heads
+    pub fn entries(self) -> usize {
+        (self.offsets[self.offsets.len() - 1] - self.offsets[0]) as usize
     }
 
-    pub fn slots(self) -> usize {
-        (self.offsets.len() - 1) * self.heads
+    /// Room for each entry's values, and for the excess of a vector.
+    pub fn buffer<T: Float>(self) -> Scratch<T> {
+        Scratch::new(self.entries() * self.heads + MOST_LANES)
     }
 
-    /// With several heads, vectors no wider than those need.
+    /// Heads that do not tile a vector leave less of a narrow one unused.
     pub fn suitable<T>(self, isa: Isa) -> Isa {
-        if self.heads > 1 { isa.fitting(self.heads * size_of::<T>()) } else { isa }
+        let bytes = (self.heads * size_of::<T>()).max(32);
+        if self.heads.is_power_of_two() { isa } else { isa.fitting(bytes) }
     }
 
     #[inline(always)]
-    pub fn visit_runs<T: Float, S: Simd>(self, simd: S, mut visit: impl FnMut(Run<S>)) {
-        let (Self { offsets, heads }, lanes) = (self, Vector::<T, S>::LANES);
-        let bound = inlined_local!(|run: usize| (offsets[run] - offsets[0]) as usize * heads);
-        if heads == 1 {
-            for slot in 0..offsets.len() - 1 {
-                let (start, end) = (bound(slot), bound(slot + 1));
-                visit(Run { simd, start, end, step: lanes, slot, heads: None });
+    pub fn visit_runs<T: Float, S: Simd>(self, simd: S, mut visit: impl FnMut(Run<T, S>)) {
+        let lanes = Vector::<T, S>::LANES;
+        match self.heads {
+            1 => self.visit_tiling::<T, S, 1>(simd, &mut visit),
+            2 if lanes >= 2 => self.visit_tiling::<T, S, 2>(simd, &mut visit),
+            4 if lanes >= 4 => self.visit_tiling::<T, S, 4>(simd, &mut visit),
+            8 if lanes >= 8 => self.visit_tiling::<T, S, 8>(simd, &mut visit),
+            // The last heads go first, since their excess falls on the first.
+            heads => {
+                for first in (0..heads).step_by(lanes).rev() {
+                    let some =
+                        Heads { all: heads, first, count: lanes.min(heads - first), tile: false };
+                    self.visit(simd, some, &mut visit);
+                }
             }
-            return;
         }
-        for first in (0..heads).step_by(lanes) {
-            let some = Some(lanes.min(heads - first));
-            for run in 0..offsets.len() - 1 {
-                let (start, end, slot) = (bound(run) + first, bound(run + 1), run * heads + first);
-                visit(Run { simd, start, end, step: heads, slot, heads: some });
-            }
+    }
+
+    /// A constant number of heads makes each entry's part of a vector one instruction.
+    #[inline(always)]
+    fn visit_tiling<T: Float, S: Simd, const HEADS: usize>(
+        self,
+        simd: S,
+        visit: &mut impl FnMut(Run<T, S>),
+    ) {
+        self.visit(simd, Heads { all: HEADS, first: 0, count: HEADS, tile: true }, visit);
+    }
+
+    #[cfg_attr(not(unoptimised), inline(always))]
+    fn visit<T: Float, S: Simd>(self, simd: S, heads: Heads, visit: &mut impl FnMut(Run<T, S>)) {
+        let (first, mut start) = (self.offsets[0], 0);
+        for (number, &end) in self.offsets[1..].iter().enumerate() {
+            let end = (end - first) as usize;
+            visit(Run { zero: Vector::zero(simd), heads, number, start, end });
+            start = end;
+        }
+    }
+}
+
+/// Which heads a vector holds.
+#[derive(Clone, Copy)]
+struct Heads {
+    all: usize,
+    first: usize,
+    count: usize,
+    /// Whether several entries fill the vector. If not, it holds one.
+    tile: bool,
+}
+
+/// Some heads of one run.
+#[derive(Clone, Copy)]
+pub(super) struct Run<T: Float, S: Simd> {
+    zero: Vector<T, S>,
+    heads: Heads,
+    number: usize,
+    /// Counted from the buffer's first entry.
+    start: usize,
+    end: usize,
+}
+
+impl<T: Float, S: Simd> Run<T, S> {
+    /// This run's slots, in the lanes of their heads.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub fn slots(self, slots: &[T]) -> Vector<T, S> {
+        let own = self.slots_at(self.number);
+        let own = slots[own..own + self.heads.count].as_ptr();
+        // SAFETY: those are the heads' values.
+        unsafe { self.assemble(inlined!(|_| own)) }
+    }
+
+    /// Sets this run's slots, where it has `N` for each head.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub fn set_slots<const N: usize>(self, slots: &mut [T], values: [Vector<T, S>; N]) {
+        for (k, values) in values.into_iter().enumerate() {
+            let (own, count) = (self.slots_at(self.number * N + k), self.heads.count);
+            // SAFETY: the slice has `count` elements.
+            unsafe { values.store_as_many(slots[own..own + count].as_mut_ptr(), count) };
         }
     }
 
-    /// Each run's sum, in its slots.
-    pub fn sums<T: Float>(self, isa: Isa, values: &[T], sums: &mut [T]) {
-        for_each_run!(isa, self, T, |simd, run| {
-            let sum = run.sum(inlined!(|at, lanes| Vector::read(simd, values, at, lanes)));
-            run.set_slots(sums, sum);
-        });
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub fn for_each(self, mut visit: impl FnMut(Step<T, S>)) {
+        let mut entry = self.start;
+        while entry < self.end {
+            visit(Step { run: self, entry });
+            entry += self.stride();
+        }
     }
-}
 
-/// The parts of a softmax.
-pub(super) struct Exponentials<'a, T> {
-    isa: Isa,
-    segments: Segments<'a>,
-    /// `e^(x - max)`.
-    values: Scratch<T>,
-    /// By slot.
-    maxima: Scratch<T>,
-    /// By slot; 1 where every value is 0.
-    sums: Scratch<T>,
-}
+    /// Each head's sum of `term`, in the lanes of that head.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub fn sum(self, term: impl FnMut(Step<T, S>) -> Vector<T, S>) -> Vector<T, S> {
+        self.fold(self.zero, term, inlined!(|sum, x| sum + x))
+    }
 
-impl<'a, T: Float> Exponentials<'a, T> {
-    pub fn new(isa: Isa, segments: Segments<'a>, x: &[T]) -> Self {
-        let [mut values, mut maxima, mut sums] =
-            [segments.len(), segments.slots(), segments.slots()].map(Scratch::<T>::new);
-        let (shifted, slots) = (&mut values[..], &mut maxima[..]);
-        for_each_run!(isa, segments, T, |simd, run| {
-            let max = run.max(x);
-            run.set_slots(slots, max);
-            for (at, lanes) in run.steps() {
-                (Vector::read(simd, x, at, lanes) - max).write(shifted, at, lanes);
+    /// Writes the softmax of `score` to `out`. Gives the largest score, and the sum of the
+    /// exponentials after subtracting that; with nothing but -inf, 0 and 1.
+    ///
+    /// # Safety
+    /// Both must be [buffers](Segments::buffer) of these segments.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub unsafe fn softmax(
+        self,
+        [out, spare]: [&mut [T]; 2],
+        score: impl Fn(Step<T, S>) -> Vector<T, S>,
+    ) -> [Vector<T, S>; 2] {
+        let (zero, one) = (self.zero, self.zero.constant(1.0));
+        let lowest = zero.constant(f64::NEG_INFINITY);
+        // SAFETY: the caller's promise.
+        unsafe {
+            let scores = inlined_local!(|step: Step<T, S>| step.write(out, score(step)));
+            let max = self.fold(lowest, scores, inlined!(|max, x| max.quick_max(x)));
+            let max = Vector::select(max.equal(lowest), zero, max);
+            let sum = self.sum(inlined!(|step| step.write(spare, (max - step.read(out)).decay())));
+            let sum = Vector::select(sum.equal(zero), one, sum);
+            let scale = one / sum;
+            self.for_each(inlined!(|step| _ = step.write(out, step.read(spare) * scale)));
+            [max, sum]
+        }
+    }
+
+    #[cfg_attr(not(unoptimised), inline(always))]
+    fn fold(
+        self,
+        neutral: Vector<T, S>,
+        mut term: impl FnMut(Step<T, S>) -> Vector<T, S>,
+        combine: impl Fn(Vector<T, S>, Vector<T, S>) -> Vector<T, S>,
+    ) -> Vector<T, S> {
+        let (mut total, stride, count) = (neutral, self.stride(), self.heads.count);
+        self.for_each(inlined!(|step| {
+            let (x, lanes) = (term(step), stride.min(self.end - step.entry) * count);
+            total = combine(total, if stride > 1 { x.pad(lanes, neutral) } else { x });
+        }));
+        for distance in [8, 4, 2, 1] {
+            if distance < stride {
+                total = combine(total, total.swap(distance * count));
             }
-        });
-        vectorise!(isa, |simd| map_in_place(simd, &mut values, inlined!(|x| x.exp())));
-        segments.sums(isa, &values, &mut sums);
-        sums.iter_mut().for_each(|sum| *sum = if *sum == T::ZERO { T::ONE } else { *sum });
-        Self { isa, segments, values, maxima, sums }
+        }
+        total
     }
 
-    /// Writes the softmax times `factor`.
-    pub fn normalise(&self, factor: T, out: &mut [T]) {
-        let (values, sums) = (&self.values[..], &self.sums[..]);
-        for_each_run!(self.isa, self.segments, T, |simd, run| {
-            let scale = Vector::splat(simd, factor) / run.slots(sums);
-            for (at, lanes) in run.steps() {
-                (Vector::read(simd, values, at, lanes) * scale).write(out, at, lanes);
+    /// The entries in a vector.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    fn stride(self) -> usize {
+        if self.heads.tile { Vector::<T, S>::LANES / self.heads.count } else { 1 }
+    }
+
+    /// Where these heads start in that row of a matrix with a column for each head.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    fn slots_at(self, row: usize) -> usize {
+        row * self.heads.all + self.heads.first
+    }
+
+    /// # Safety
+    /// For each entry of a vector, `piece` must give the address of a value for each head.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    unsafe fn assemble(self, piece: impl Fn(usize) -> *const T) -> Vector<T, S> {
+        let (simd, count) = (self.zero.simd(), self.heads.count);
+        // SAFETY: the caller's promise; the pieces fill a vector.
+        unsafe {
+            if self.stride() == 1 {
+                return Vector::load_first(simd, piece(0), count);
             }
+            let mut lanes = [T::ZERO; MOST_LANES];
+            for k in 0..self.stride() {
+                lanes.as_mut_ptr().add(k * count).copy_from_nonoverlapping(piece(k), count);
+            }
+            Vector::load(simd, lanes.as_ptr())
+        }
+    }
+}
+
+/// One vector of a run. Its lanes beyond the run or its heads may hold anything.
+#[derive(Clone, Copy)]
+pub(super) struct Step<T: Float, S: Simd> {
+    run: Run<T, S>,
+    entry: usize,
+}
+
+impl<T: Float, S: Simd> Step<T, S> {
+    /// # Safety
+    /// That must be a [buffer](Segments::buffer) of these segments.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub unsafe fn read(self, buffer: &[T]) -> Vector<T, S> {
+        let at = self.run.slots_at(self.entry);
+        debug_assert!(at + Vector::<T, S>::LANES <= buffer.len());
+        // SAFETY: the caller's promise.
+        unsafe { Vector::load(self.run.zero.simd(), buffer.as_ptr().add(at)) }
+    }
+
+    /// Gives the values back. The runs must fill the whole buffer.
+    ///
+    /// # Safety
+    /// As for [`Self::read`].
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub unsafe fn write(self, buffer: &mut [T], values: Vector<T, S>) -> Vector<T, S> {
+        let at = self.run.slots_at(self.entry);
+        debug_assert!(at + Vector::<T, S>::LANES <= buffer.len());
+        // SAFETY: the caller's promise.
+        unsafe { values.store(buffer.as_mut_ptr().add(at)) };
+        values
+    }
+
+    /// Each entry's row of a table.
+    ///
+    /// # Safety
+    /// The lookup must be for these segments.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    #[allow(clippy::needless_range_loop, reason = "constant bounds keep the vectors in registers")]
+    pub unsafe fn gather<const N: usize>(self, lookup: Lookup<T, N>) -> [Vector<T, S>; N] {
+        let Self { run, entry } = self;
+        let piece = inlined_local!(|later: usize, k: usize| {
+            debug_assert!(entry + later < lookup.ids.len());
+            // SAFETY: the ids go on beyond the entries.
+            let id = unsafe { *lookup.ids.get_unchecked(entry + later) };
+            lookup.table.as_ptr().wrapping_add(run.slots_at(id as usize * N + k))
         });
-    }
-
-    /// The maxima, and the logarithms of the sums.
-    pub fn into_logarithms(mut self) -> [Scratch<T>; 2] {
-        vectorise!(self.isa, |simd| map_in_place(simd, &mut self.sums, inlined!(|sum| sum.log())));
-        [self.maxima, self.sums]
+        if size_of_val(lookup.table) > CACHED_BYTES {
+            for later in 0..run.stride() {
+                prefetch(piece(AHEAD + later, 0));
+            }
+        }
+        let mut found = [run.zero; N];
+        for k in 0..N {
+            // SAFETY: every id names a row.
+            found[k] = unsafe { run.assemble(inlined!(|later| piece(later, k))) };
+        }
+        found
     }
 }
 
-#[inline(always)]
-fn map_in_place<T: Float, S: Simd>(
-    simd: S,
-    values: &mut [T],
-    map: impl Fn(Vector<T, S>) -> Vector<T, S>,
-) {
-    steps!(T, S, values.len(), |at, lanes| {
-        map(Vector::read(simd, values, at, lanes)).write(values, at, lanes);
-    });
+/// The entries by which the fetching of a table's rows runs ahead.
+const AHEAD: usize = 32;
+
+/// A table with `N` values for each head in a row, and each entry's row.
+#[derive(Clone, Copy)]
+pub(super) struct Lookup<'a, T, const N: usize> {
+    pub table: &'a [T],
+    /// With [`EXTRA_IDS`] more. All must name rows.
+    pub ids: &'a [u32],
 }
+
+pub(super) const EXTRA_IDS: usize = AHEAD + MOST_LANES;

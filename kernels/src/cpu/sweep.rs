@@ -6,20 +6,16 @@ use backedge_formulas::Arithmetic;
 use fearless_simd::Simd;
 
 use super::addend::Onto;
-use super::aggregate::{Aggregation, CACHED_BYTES};
-use super::index::copy_rows;
+use super::aggregate::Aggregation;
 use super::isa::{Isa, inlined_local, vectorise};
 use super::portion::{Output, Piece, Portion};
 use super::random::MaskBits;
 use super::sddmm::dots;
-use super::segments::Segments;
-use super::vector::{Float, Vector, prefetch};
+use super::segments::{EXTRA_IDS, Lookup, Segments};
+use super::vector::{Float, Vector};
 use crate::Array;
 use crate::memory::Scratch;
 use crate::sparse::{Attention, Pattern};
-
-/// The entries by which the fetching of scores runs ahead.
-const AHEAD: usize = 48;
 
 /// Which end of the entries makes the rows.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +28,6 @@ pub(super) struct Sweep<'a> {
     pub heads: usize,
     /// Of the table.
     pub width: usize,
-    direction: Direction,
     pattern: Pattern,
     /// The rows that are aggregated.
     table: &'a Array,
@@ -51,7 +46,6 @@ impl<'a> Sweep<'a> {
         Self {
             heads: inputs.source_scores.shape()[1],
             width: table.shape()[1],
-            direction,
             pattern,
             table,
             dropout: inputs.dropout.map(|(mask, factor)| (MaskBits::new(mask), factor)),
@@ -73,8 +67,11 @@ impl<'a> Sweep<'a> {
             let mut loans: [_; N] =
                 std::array::from_fn(|k| unsafe { portion.borrow(&outputs[k], adds && k == 0) });
             let segments = Segments { offsets: portion.offsets, heads };
-            let row_ids = portion.rows_at(portion.entries());
-            let task = Task { segments, sweep: self, portion, row_ids, output: &outputs[0] };
+            let ids = Piece::padded(
+                &csr.indices()[portion.entries().start..],
+                segments.entries() + EXTRA_IDS,
+            );
+            let task = Task { segments, sweep: self, portion, ids, output: &outputs[0] };
             work(&task, loans.each_mut().map(|loan| loan.values().0));
         });
     }
@@ -85,7 +82,8 @@ pub(super) struct Task<'a> {
     pub segments: Segments<'a>,
     portion: Portion<'a>,
     sweep: &'a Sweep<'a>,
-    row_ids: Scratch<u32>,
+    /// For a [`Lookup`].
+    ids: Piece<'a, u32>,
     /// The first of the sweep's.
     output: &'a Output<'a>,
 }
@@ -104,21 +102,13 @@ impl Task<'_> {
         self.portion.read(whole, self.portion.rows())
     }
 
-    /// Buffers of each entry's source's row of `values`, which holds `N` values for each head.
-    pub fn of_sources<T: Float, const N: usize>(&self, values: &Array) -> [Scratch<T>; N] {
-        self.of_ends(Direction::BySource, values)
-    }
-
-    /// Likewise of each entry's destination's row.
-    pub fn of_destinations<T: Float, const N: usize>(&self, values: &Array) -> [Scratch<T>; N] {
-        self.of_ends(Direction::ByDestination, values)
-    }
-
-    /// The sum of a buffer over each row, for each head.
-    pub fn sums<T: Float>(&self, buffer: &[T]) -> Scratch<T> {
-        let mut sums = Scratch::new(self.segments.slots());
-        self.segments.sums(self.isa(), buffer, &mut sums);
-        sums
+    /// For each entry, its other end's row of `values`, which holds `N` values for each head.
+    pub fn of_other_ends<'b, T: Float, const N: usize>(
+        &'b self,
+        values: &'b Array,
+    ) -> Lookup<'b, T, N> {
+        assert!(values.shape() == [self.sweep.pattern.shape()[1], N * self.sweep.heads]);
+        Lookup { table: values.as_slice(), ids: &self.ids }
     }
 
     /// Multiplies one buffer by another.
@@ -152,42 +142,6 @@ impl Task<'_> {
         unsafe { aggregation.run(self.isa(), onto, out, width) };
     }
 
-    fn of_ends<T: Float, const N: usize>(&self, end: Direction, values: &Array) -> [Scratch<T>; N] {
-        let (heads, is_own) = (self.sweep.heads, end == self.sweep.direction);
-        assert!(values.shape() == [self.sweep.pattern.shape()[usize::from(!is_own)], N * heads]);
-        let (indices, entries) = (self.sweep.pattern.csr().indices(), self.portion.entries());
-        let values = values.as_slice::<T>();
-        let is_far = !is_own && size_of_val(values) > CACHED_BYTES;
-        let coming = indices.get(entries.start + AHEAD..).filter(|_| is_far).unwrap_or_default();
-        let nodes = if is_own { &self.row_ids[..entries.len()] } else { &indices[entries] };
-        let mut buffers = [self.segments.len(); N].map(Scratch::<T>::new);
-        let starts = buffers.each_mut().map(|buffer| buffer.as_mut_ptr());
-        // A constant width makes each copy an instruction or two.
-        let exact = inlined_local!(|heads: usize| for (entry, &node) in nodes.iter().enumerate() {
-            if let Some(&later) = coming.get(entry) {
-                prefetch(values.as_ptr().wrapping_add(later as usize * N * heads));
-            }
-            for (k, start) in starts.into_iter().enumerate() {
-                // SAFETY: a `Csr` is valid, and the shape was checked above.
-                unsafe {
-                    let from = values.as_ptr().add((node as usize * N + k) * heads);
-                    start.add(entry * heads).copy_from_nonoverlapping(from, heads);
-                }
-            }
-        });
-        match heads {
-            1 => exact(1),
-            2 => exact(2),
-            4 => exact(4),
-            8 => exact(8),
-            _ if nodes.is_empty() => {}
-            _ => (0..N).for_each(|k| {
-                copy_rows(&values[k * heads..], N * heads, heads, nodes, &mut buffers[k])
-            }),
-        }
-        buffers
-    }
-
     #[inline(always)]
     fn dropout_factors<T: Float, S: Simd>(
         &self,
@@ -196,8 +150,7 @@ impl Task<'_> {
         factor: f64,
     ) -> Scratch<T> {
         let (heads, zero) = (self.sweep.heads, Vector::<T, S>::zero(simd));
-        // With room for whole vectors, whose excess the next run overwrites.
-        let mut buffer = Scratch::new(self.segments.len() + Vector::<T, S>::LANES);
+        let mut buffer = self.segments.buffer();
         let (factor, mut filled) = (zero.constant(factor), 0);
         let mut push = inlined_local!(|entries: Range<usize>| {
             for at in (0..entries.len() * heads).step_by(Vector::<T, S>::LANES) {

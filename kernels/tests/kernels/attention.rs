@@ -57,7 +57,7 @@ fn edge_softmax_and_its_gradient() {
 fn edge_softmax_takes_huge_and_masked_scores() {
     let (csr, masked) = (Source(2).csr(&[2, 2, 2], 1), f64::NEG_INFINITY);
     on_every_target(|dtype| {
-        for heads in [1, 3] {
+        for heads in [1, 2, 3, 4, 8] {
             let spread = |x: &[f64]| array(x, &[6, 1], dtype).expand(&[6, heads]);
             let weights = edge_softmax(&csr, &spread(&[1e30, 1e30, masked, masked, masked, -1e30]));
             assert_exact(&weights, &values(&spread(&[0.5, 0.5, 0.0, 0.0, 0.0, 1.0])), "weights");
@@ -178,6 +178,37 @@ fn flipped_and_symmetric_patterns_keep_their_dropout_order() {
     let (symmetric, _) =
         Csr::from_coo([3, 3], &[0, 0, 0, 1, 1, 2, 2], &[1, 1, 2, 0, 0, 0, 2]).unwrap();
     check(&symmetric.into(), [3, 5], &mut source);
+}
+
+#[test]
+fn a_score_that_is_not_finite_stays_in_its_row() {
+    // Each row's vectors reach into the next, and the middle one alone has source 2.
+    let pattern =
+        &Pattern::from(Csr::from_coo([3, 5], &[0, 0, 1, 2, 2], &[0, 1, 2, 3, 4]).unwrap().0);
+    on_every_target(|dtype| {
+        for (heads, bad) in
+            [1, 2, 3, 4, 8, 17].into_iter().flat_map(|h| [(h, f64::NAN), (h, f64::INFINITY)])
+        {
+            let spread = |x: &[f64]| array(x, &[x.len(), 1], dtype).expand(&[x.len(), heads]);
+            let inputs = Attention {
+                pattern,
+                features: &spread(&[1.0, 3.0, 0.0, 5.0, 9.0]),
+                source_scores: &spread(&[0.0, 0.0, bad, 0.0, 0.0]),
+                destination_scores: &spread(&[1.0; 3]),
+                negative_slope: SLOPE,
+                dropout: None,
+            };
+            let (out, norms) = inputs.forward(None);
+            let gradients = inputs.backward(&norms, &spread(&[4.0; 3]));
+            let check = |found: &Array, expected: &[f64], what: &str| {
+                assert_close(found, &values(&spread(expected)), 16.0, what);
+            };
+            check(&out, &[2.0, f64::NAN, 7.0], "result");
+            check(&gradients.features, &[2.0, 2.0, f64::NAN, 2.0, 2.0], "dx");
+            check(&gradients.source_scores, &[-2.0, 2.0, f64::NAN, -4.0, 4.0], "ds");
+            check(&gradients.destination_scores, &[0.0, f64::NAN, 0.0], "dd");
+        }
+    });
 }
 
 #[test]

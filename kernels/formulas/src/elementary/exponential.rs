@@ -19,7 +19,7 @@ pub fn exp<M: Machine>(x: M) -> M {
 #[inline(always)]
 pub fn decay<M: Machine>(x: M) -> M {
     let (exponent, r) = reduce(-x.clamp_max(limit::<M>()));
-    scaled_exp(exponent, r)
+    near_zero(r).times_small_power_of_two(exponent)
 }
 
 /// `e^(high + low)`, for a `low` near the last place of a [`limited`] `high`.
@@ -87,7 +87,13 @@ fn reduce<M: Machine>(x: M) -> (M, M) {
 /// `2^exponent e^r`.
 #[inline(always)]
 fn scaled_exp<M: Machine>(exponent: M, r: M) -> M {
-    (r * r).mul_add(SERIES.at(r), r).plus(1.0).times_power_of_two(exponent)
+    near_zero(r).times_power_of_two(exponent)
+}
+
+/// `e^r`, for `|r| <= log(2) / 2`.
+#[inline(always)]
+fn near_zero<M: Machine>(r: M) -> M {
+    (r * r).mul_add(SERIES.at(r), r).plus(1.0)
 }
 
 /// `1 / (k + 2)!`

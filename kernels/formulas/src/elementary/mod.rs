@@ -26,7 +26,7 @@ macro_rules! defined_in {
 }
 
 impl<M: Machine> Real for M {
-    defined_in!(exponential: exp, expm1, sinh, cosh);
+    defined_in!(exponential: exp, decay, expm1, sinh, cosh);
     defined_in!(logarithm: log, log1p);
     defined_in!(trigonometric: sin, cos);
     defined_in!(normal: gaussian);

@@ -8,7 +8,7 @@ use crate::cpu::vector::{LINE, prefetch};
 pub(super) const SHORT: usize = 16;
 
 /// Fills `out` with the rows of `table` at `indices`. Rows are `width > 0` long and `stride` apart.
-pub(in crate::cpu) fn copy_rows<T: Copy, K: Element>(
+pub(super) fn copy_rows<T: Copy, K: Element>(
     table: &[T],
     stride: usize,
     width: usize,

@@ -12,7 +12,6 @@ mod sort;
 use std::ops::Range;
 
 use self::bounds::Bounds;
-pub(super) use self::copy::copy_rows;
 use super::reduce::with_accumulator;
 use super::vector::{LINE, prefetch};
 use super::{Cpu, dense};

@@ -287,6 +287,23 @@ impl<T: Float, S: Simd> Vector<T, S> {
         [Self(low), Self(high)]
     }
 
+    /// The even lanes of both, and the odd ones.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub fn deinterleave(self, other: Self) -> [Self; 2] {
+        let (even, odd) = self.0.deinterleave(other.0);
+        [Self(even), Self(odd)]
+    }
+
+    /// Exchanges neighbouring groups of so many `lanes`, a power of two.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub fn swap(self, lanes: usize) -> Self {
+        let mut swapped = self;
+        for (lane, x) in swapped.0.as_mut_slice().iter_mut().enumerate() {
+            *x = self.0.as_slice()[lane ^ lanes];
+        }
+        swapped
+    }
+
     /// A bit for each lane that is above zero.
     #[cfg_attr(not(unoptimised), inline(always))]
     pub fn positive_bits(self) -> u64 {
@@ -317,7 +334,7 @@ impl<T: Float, S: Simd> Vector<T, S> {
     }
 
     #[cfg_attr(not(unoptimised), inline(always))]
-    fn simd(self) -> S {
+    pub fn simd(self) -> S {
         fearless_simd::ExtractToken::token(&self.0)
     }
 
@@ -356,6 +373,9 @@ macro_rules! steps {
     }};
 }
 pub(crate) use steps;
+
+/// No vector has more.
+pub(crate) const MOST_LANES: usize = 16;
 
 /// The bytes of a cache line.
 pub(crate) const LINE: usize = 64;

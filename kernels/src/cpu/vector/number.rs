@@ -159,6 +159,13 @@ impl<T: Float, S: Simd> Machine for Vector<T, S> {
     }
 
     #[cfg_attr(not(unoptimised), inline(always))]
+    fn times_small_power_of_two(self, exponent: Self) -> Self {
+        by_avx512!(_mm512_scalef_ps, _mm512_scalef_pd, self, exponent);
+        // Only the second factor may make the result subnormal.
+        self * exponent.plus(64.0).power_of_two() * self.constant(1.0 / (1u128 << 64) as f64)
+    }
+
+    #[cfg_attr(not(unoptimised), inline(always))]
     fn exponent(self) -> Self {
         by_avx512!(_mm512_getexp_ps, _mm512_getexp_pd, self);
         let bits = self.lifted().0.to_bits();

@@ -136,6 +136,7 @@ impl<T: Float, S: Simd> Machine for Pair<T, S> {
     const FUSED: bool = Vector::<T, S>::FUSED;
 
     by_halves!(mul_add(factor, addend) power_of_two() times_power_of_two(exponent));
+    by_halves!(times_small_power_of_two(exponent));
     by_halves!(exponent() mantissa() floor() trunc());
 
     #[cfg_attr(not(unoptimised), inline(always))]
