@@ -101,16 +101,19 @@ impl GatConv {
             .map(|own| own.as_ref().or(self.lin.as_ref()).expect("a GatConv has weights"));
         let sources = x.sources("GatConv", graph, lin_src.inputs());
         let features = lin_src.forward(sources);
-        let [source_scorer, destination_scorer] = [&self.att_src, &self.att_dst].map(scorer);
         let scores = match x.destinations("GatConv", graph, lin_dst.inputs()) {
             None if self.lin.is_some() => {
                 // Both kinds of score in one pass over the features.
-                let both = features.matmul(&Tensor::cat(&[source_scorer, destination_scorer], 1));
+                let vectors = Tensor::cat(&[self.att_src.clone(), self.att_dst.clone()], 0);
+                let both = features.matmul(&scorer(&vectors));
                 [both.narrow(1, 0, heads), both.narrow(1, heads, heads).narrow(0, 0, destinations)]
             }
             own => {
                 let own = own.cloned().unwrap_or_else(|| sources.narrow(0, 0, destinations));
-                [features.matmul(&source_scorer), lin_dst.forward(&own).matmul(&destination_scorer)]
+                [
+                    features.matmul(&scorer(&self.att_src)),
+                    lin_dst.forward(&own).matmul(&scorer(&self.att_dst)),
+                ]
             }
         };
 

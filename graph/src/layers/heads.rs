@@ -76,16 +76,20 @@ pub(super) fn zero_bias(width: usize, like: &Tensor) -> Tensor {
     Tensor::zeros(&[width], like.dtype()).to(like.device()).requires_grad()
 }
 
-/// `[heads, rows, columns]` as one matrix with those blocks on its diagonal. At the usual few
-/// heads, its zeros cost less than another pass over the features.
+/// `[.., heads, rows, columns]` as matrices with those blocks on their diagonals, one below the
+/// other. At the usual few heads, the zeros cost less than another pass over the features.
 pub(super) fn block_diagonal(blocks: &Tensor) -> Tensor {
-    let (heads, rows, columns) = (blocks.size(0), blocks.size(1), blocks.size(2));
+    let &[ref matrices @ .., heads, rows, columns] = blocks.shape() else { unreachable!() };
+    let shape = [matrices.iter().product::<usize>() * heads * rows, heads * columns];
+    if heads == 1 {
+        return blocks.reshape(&shape);
+    }
     let diagonal = blocks.constant(1.0).expand(&[heads]).diag(0).reshape(&[heads, 1, heads, 1]);
-    (blocks.unsqueeze(2) * diagonal).reshape(&[heads * rows, heads * columns])
+    (blocks.unsqueeze(-2) * diagonal).reshape(&shape)
 }
 
-/// `[1, heads, outputs]` as the `[heads * outputs, heads]` matrix that takes each head's dot
-/// product.
+/// `[sets, heads, outputs]` as the `[heads * outputs, sets * heads]` matrix that takes each head's
+/// dot product with each set.
 pub(super) fn scorer(vectors: &Tensor) -> Tensor {
-    block_diagonal(&vectors.reshape(&[vectors.size(1), vectors.size(2), 1]))
+    block_diagonal(&vectors.unsqueeze(2)).t()
 }
