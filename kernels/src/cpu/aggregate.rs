@@ -73,8 +73,6 @@ struct Pass<'a, T, const K: usize> {
     out_stride: usize,
     /// If so, each row of the first output starts a cache line.
     streams: bool,
-    /// The rows of the entries before this one are prefetched.
-    prefetched: usize,
 }
 
 impl<T: Float, const K: usize> Aggregation<'_, T, K> {
@@ -100,9 +98,7 @@ impl<T: Float, const K: usize> Aggregation<'_, T, K> {
         let streams = self.streams
             && !onto.reads_output()
             && spans.iter().all(|bytes| bytes.is_multiple_of(LINE));
-        let prefetched = if table.len() > CACHED_BYTES { self.indices.len() } else { 0 };
-        let pass =
-            Pass { sums: self, table, head_width, onto, out, out_stride, streams, prefetched };
+        let pass = Pass { sums: self, table, head_width, onto, out, out_stride, streams };
         // SAFETY: the caller's promise, and the checks here.
         vectorise!(isa, |simd| unsafe { pass.of_dtype(simd, dtype) });
         if streams {
@@ -235,7 +231,8 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
         let (mut weights, weight_step) = self.weights_from(head, &ones);
         let lines = (HEADS * VECTORS * lanes * size).div_ceil(LINE);
         let ahead = (64 / lines).clamp(4, 24);
-        let prefetch_until = self.prefetched.saturating_sub(ahead);
+        let prefetch_until =
+            if self.table.len() > CACHED_BYTES { indices.len().saturating_sub(ahead) } else { 0 };
         let strip_bytes = HEADS * filled * size;
 
         for (row, bounds) in offsets.windows(2).enumerate() {
