@@ -14,13 +14,18 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::InstructionSet;
+
 /// How long a helper waits for the caller's next kernel before it returns to the pool. Waking a
 /// thread takes longer than many kernels do.
 const LINGER: Duration = Duration::from_micros(100);
 
-/// Tasks take a few microseconds at the least. Fewer than this many are done sooner than their data
-/// reaches another core.
-pub(crate) const FEWEST_SHARED: usize = 4;
+/// Whether there is work for enough whole `tasks`. Those take a few microseconds at the least, and
+/// half as long with AVX-512. A few are done sooner than their data reaches another core.
+#[inline]
+pub(crate) fn is_worth_sharing(tasks: usize) -> bool {
+    tasks >= 4 || (tasks >= 2 && InstructionSet::current() < InstructionSet::Avx512)
+}
 
 /// Calls `task(i)` for each `i` in `0..count`; on this thread alone unless it is `worth_sharing`.
 #[inline]
@@ -33,7 +38,7 @@ pub(crate) fn for_each(count: usize, worth_sharing: bool, task: impl Fn(usize) +
 pub(crate) fn for_each_range(len: usize, size: usize, task: impl Fn(Range<usize>) + Sync) {
     let size = size.max(1);
     let count = len.div_ceil(size);
-    for_each(count, count >= FEWEST_SHARED, |i| task(i * size..len.min((i + 1) * size)));
+    for_each(count, is_worth_sharing(count), |i| task(i * size..len.min((i + 1) * size)));
 }
 
 /// Calls `task(start, chunk)` for each chunk of `size` elements.

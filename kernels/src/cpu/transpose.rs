@@ -36,7 +36,7 @@ pub(super) fn untangle(isa: Isa, x: &Array) -> Option<Array> {
     sizes[last] = (TASK / rows.min(BAND)).next_multiple_of(BAND);
     let count = |axis: usize| from.shape[axis].div_ceil(sizes[axis]);
     let (tasks, bytes) = ((0..=last).map(count).product(), Disjoint::new(out.bytes_mut()));
-    parallel::for_each(tasks, x.len() >= parallel::FEWEST_SHARED * TASK, |mut task| {
+    parallel::for_each(tasks, parallel::is_worth_sharing(x.len() / TASK), |mut task| {
         let steps = [from.strides[last], to.strides[axis]];
         let (mut read, mut written, mut tile) = (from.offset, 0, Tile { rows, columns, steps });
         for at in (0..=last).rev() {

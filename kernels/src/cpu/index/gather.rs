@@ -4,7 +4,7 @@ use super::bounds::Bounds;
 use super::copy::copy_rows;
 use super::{TASK, strip_width};
 use crate::cpu::dense;
-use crate::cpu::parallel::{self, Disjoint, FEWEST_SHARED};
+use crate::cpu::parallel::{self, Disjoint, is_worth_sharing};
 use crate::{Array, DType, Element};
 
 pub(super) fn gather<T: Element>(x: &Array, indices: &Array, bounds: &Bounds) -> Array {
@@ -77,7 +77,7 @@ impl<T: Element> Tables<'_, T> {
     fn down_columns(self, indices: &[i64], out: &mut [T]) {
         let strip = strip_width::<T>(self.bounds.size, self.width);
         let (strips, task_rows) = (self.width.div_ceil(strip), (TASK / strip).max(1));
-        let (rows, is_large) = (out.len() / self.width, out.len() >= FEWEST_SHARED * TASK);
+        let (rows, is_large) = (out.len() / self.width, is_worth_sharing(out.len() / TASK));
         let (out, bands) = (Disjoint::new(out), rows.div_ceil(task_rows));
         parallel::for_each(strips * bands, is_large, |task| {
             let Self { values, matrix_stride, stride, width, len, bounds } = self;

@@ -1,7 +1,7 @@
 //! Listing where a mask is set.
 
 use super::TASK;
-use crate::cpu::parallel::{self, Disjoint, FEWEST_SHARED};
+use crate::cpu::parallel::{self, Disjoint, is_worth_sharing};
 use crate::{Array, DType};
 
 /// Counts each task's share, so that all can then write at once.
@@ -16,7 +16,7 @@ pub(super) fn nonzero(mask: &Array) -> Array {
     let mut out = Array::unfilled(&[starts[tasks], shape.len()], DType::I64);
     let Some((&width, leading)) = shape.split_last() else { return out };
     let slots = Disjoint::new(out.as_mut_slice::<i64>());
-    parallel::for_each(tasks, tasks >= FEWEST_SHARED, |task| {
+    parallel::for_each(tasks, is_worth_sharing(tasks), |task| {
         // SAFETY: each task has its own rows.
         let out = unsafe { slots.rows(&(starts[task]..starts[task + 1]), shape.len()) };
         let mut out = out.chunks_exact_mut(shape.len());

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::bounds::Bounds;
 use super::{TASK, prefetch_ahead, strip_width};
 use crate::cpu::isa::{Isa, inlined, inlined_local, vectorise};
-use crate::cpu::parallel::{self, Disjoint, FEWEST_SHARED};
+use crate::cpu::parallel::{self, Disjoint, is_worth_sharing};
 use crate::cpu::reduce::{for_each_slab, specialise, with_accumulator};
 use crate::cpu::vector::{LINE, prefetch};
 use crate::cpu::{Cpu, dense};
@@ -78,7 +78,7 @@ impl Job<'_> {
         let parts = Parts { out: &slots, x, indices, len, inner, bounds, op };
         if is_vector && outer == 1 && inner > 1 {
             // Threads that shared the columns of a row would share its cache lines.
-            let is_large = len * inner >= FEWEST_SHARED * TASK;
+            let is_large = is_worth_sharing(len * inner / TASK);
             let share = size.div_ceil(if is_large {
                 rayon::current_num_threads().min(inner / 8 + 1)
             } else {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::keys::{Key, extremes, fill, key, short_key};
 use crate::cpu::isa::{Isa, inlined, vectorise};
-use crate::cpu::parallel::{self, Disjoint, FEWEST_SHARED};
+use crate::cpu::parallel::{self, Disjoint, is_worth_sharing};
 use crate::memory::Scratch;
 use crate::{Array, DType, Element, Order};
 
@@ -22,7 +22,7 @@ pub(super) fn rank<T: Element>(x: &Array, order: Order, ranks: Range<usize>) -> 
     let (x, mut out) = (x.as_slice::<T>(), Array::unfilled(&[rows, ranks.len()], DType::I64));
     let (batch, slots) = ((TASK / len).max(1), Disjoint::new(out.as_mut_slice::<i64>()));
     let flip = if order == Order::Descending { u64::MAX } else { 0 };
-    parallel::for_each(rows.div_ceil(batch), x.len() >= FEWEST_SHARED * TASK, |task| {
+    parallel::for_each(rows.div_ceil(batch), is_worth_sharing(x.len() / TASK), |task| {
         let rows = task * batch..rows.min((task + 1) * batch);
         // SAFETY: each task has its own rows.
         let out = unsafe { slots.rows(&rows, ranks.len()) };

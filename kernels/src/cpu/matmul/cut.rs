@@ -7,7 +7,7 @@
 
 use super::skipping;
 use crate::cpu::microkernel::{Method, TRANSPOSED_DEPTH};
-use crate::cpu::parallel::FEWEST_SHARED;
+use crate::cpu::parallel::is_worth_sharing;
 
 /// Multiply-adds that are worth a task of their own.
 const TASK_WORK: usize = 1 << 18;
@@ -106,8 +106,9 @@ impl Cut {
                 () if count == 1 && down >= readers => Packing::Once,
                 () => Packing::ByEachTask,
             },
-            is_worth_sharing: (count * rows * width).saturating_mul(steps)
-                >= FEWEST_SHARED * TASK_WORK,
+            is_worth_sharing: is_worth_sharing(
+                (count * rows * width).saturating_mul(steps) / TASK_WORK,
+            ),
         }
     }
 }

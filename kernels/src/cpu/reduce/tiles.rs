@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::cpu::parallel::{self, FEWEST_SHARED};
+use crate::cpu::parallel::{self, is_worth_sharing};
 use crate::{Array, Element};
 
 /// The most elements in a tile that is copied.
@@ -10,6 +10,7 @@ pub(super) const TILE: usize = 4096;
 const TASK: usize = 4 * TILE;
 /// The most rows in a block of several tiles, which bounds the rounding error of a sum.
 const TALLEST: usize = 512;
+const ENOUGH_TASKS: usize = 16;
 
 /// Consecutive elements that form whole matrices of `height` by `width`. Each column of each has a
 /// result.
@@ -51,7 +52,7 @@ impl Tiling {
             return Self { sizes, block_rows: len, blocks: 1, tile_rows: len };
         }
         // Short matrices are cut only if there are too few of them to share out.
-        let is_whole = len <= TALLEST && outer >= 4 * FEWEST_SHARED;
+        let is_whole = len <= TALLEST && outer >= ENOUGH_TASKS;
         let rows = if is_whole { len } else { (TASK / inner).clamp(32, TALLEST) };
         let block_rows = rows.max(TILE / inner).min(len);
         let tile_rows =
@@ -134,7 +135,7 @@ pub(in crate::cpu) fn for_each_slab(
 ) {
     const NARROWEST: usize = 32;
     let batch = (TASK / (len * inner).max(1)).max(1);
-    let (batches, is_large) = (outer.div_ceil(batch), outer * len * inner >= FEWEST_SHARED * TASK);
+    let (batches, is_large) = (outer.div_ceil(batch), is_worth_sharing(outer * len * inner / TASK));
     let parts = if is_large { rayon::current_num_threads().div_ceil(batches) } else { 1 };
     let width = inner.div_ceil(parts).next_multiple_of(NARROWEST).min(widest);
     let parts = inner.div_ceil(width.max(1));
