@@ -124,6 +124,8 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
     /// How many vector registers each set's sums may take.
     const fn registers<S: Simd>() -> usize {
         match (Vector::<T, S>::MANY_REGISTERS, K) {
+            // Wide strips would only take longer to compile.
+            _ if cfg!(unoptimised) => 2,
             (true, _) => 16 / K,
             (false, 1) => 8,
             (false, _) => 12 / K,

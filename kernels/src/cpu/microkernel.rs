@@ -163,17 +163,24 @@ impl<T: Float> Block<'_, T> {
 
     #[inline(always)]
     unsafe fn widest_tile<S: Simd>(&self, simd: S, right: Right<T>, count: usize) {
-        let many = Vector::<T, S>::MANY_REGISTERS;
         // SAFETY: the promise of `multiply`.
         unsafe {
             match panel_vectors::<T, S>(self.columns, self.method) {
                 _ if self.method == Method::Skipping => {
                     self.tiled::<S, 1, { skipping::FEWEST_VECTORS }>(simd, right, count)
                 }
-                4 if many => self.tiled::<S, 6, 4>(simd, right, count),
-                3 if many => self.tiled::<S, 8, 3>(simd, right, count),
-                2 if many => self.tiled::<S, 8, 2>(simd, right, count),
-                2 => self.tiled::<S, 6, 2>(simd, right, count),
+                4 if const { Vector::<T, S>::MANY_REGISTERS } => {
+                    self.tiled::<S, 6, 4>(simd, right, count)
+                }
+                3 if const { Vector::<T, S>::MANY_REGISTERS } => {
+                    self.tiled::<S, 8, 3>(simd, right, count)
+                }
+                2 if const { Vector::<T, S>::MANY_REGISTERS } => {
+                    self.tiled::<S, 8, 2>(simd, right, count)
+                }
+                2 if const { !Vector::<T, S>::MANY_REGISTERS } => {
+                    self.tiled::<S, 6, 2>(simd, right, count)
+                }
                 _ => self.tiled::<S, 8, 1>(simd, right, count),
             }
         }

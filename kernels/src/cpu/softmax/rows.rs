@@ -207,13 +207,7 @@ impl<T: Float> Rows<'_, T> {
             for (sum, lanes) in sums.iter_mut().zip(&lane_sums[..x.len() / width]) {
                 *sum = lanes.sum();
             }
-            steps!(T, S, x.len() / width, |at, lanes| {
-                // A sum is at least 1, unless every value is -inf.
-                let sums = Vector::read(simd, &sums, at, lanes);
-                let sums = sums.constant(1.0).maximum(sums);
-                (sums.constant(1.0) / sums).write(&mut reciprocals, at, Vector::<T, S>::LANES);
-                sums.log().write(&mut log_sums, at, Vector::<T, S>::LANES);
-            });
+            invert(simd, &sums[..x.len() / width], &mut reciprocals, &mut log_sums);
             let rows = x.chunks_exact(width).zip(exponentials.chunks_exact(stride));
             for (at, ((x, exponentials), out)) in
                 rows.zip(out.chunks_exact_mut(results)).enumerate()
@@ -228,8 +222,21 @@ impl<T: Float> Rows<'_, T> {
     }
 }
 
+/// Writes the reciprocal and the logarithm of each sum, up to a whole vector.
+#[cfg_attr(not(unoptimised), inline(always))]
+fn invert<T: Float, S: Simd>(simd: S, sums: &[T], reciprocals: &mut [T], logarithms: &mut [T]) {
+    let lanes = Vector::<T, S>::LANES;
+    for at in (0..sums.len()).step_by(lanes) {
+        // A sum is at least 1, unless every value is -inf.
+        let sums = Vector::read(simd, sums, at, sums.len() - at);
+        let sums = sums.constant(1.0).maximum(sums);
+        (sums.constant(1.0) / sums).write(reciprocals, at, lanes);
+        sums.log().write(logarithms, at, lanes);
+    }
+}
+
 /// The largest value; with nothing but -inf, any finite shift gives zeros.
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 fn shift<T: Float, S: Simd>(simd: S, mut row: &[T]) -> T {
     let full = Vector::<T, S>::LANES;
     let lowest = if Vector::<T, S>::DOUBLE { f64::MIN } else { f32::MIN.into() };
@@ -247,7 +254,7 @@ fn shift<T: Float, S: Simd>(simd: S, mut row: &[T]) -> T {
 
 /// Stores `e^(x - max)`, with zeros up to a whole vector, and sums each lane. Meanwhile it fetches
 /// as much again of each of the `streams`.
-#[inline(always)]
+#[cfg_attr(not(unoptimised), inline(always))]
 fn exponentiate<T: Float, S: Simd>(
     simd: S,
     row: &[T],
