@@ -60,56 +60,12 @@ pub(super) fn backward<T: Float>(inputs: &Attention, norms: &Array, g: &Array) -
     let mut destinations = Array::unfilled(&[d.shape()[0], 4 * d.shape()[1]], T::DTYPE);
 
     let sweep = Sweep::new(inputs, Direction::ByDestination, &x);
-    sweep.for_each_task([&mut dd, &mut destinations], false, |task, [dd, destinations]| {
-        let own = [&d, &maxima, &log_sums].map(|x| task.own::<T>(x));
-        let ([d, maxima, log_sums], s) = (own.each_ref().map(|x| &**x), task.of_other_ends(&s));
-        let [mut a, mut al] = [(); 2].map(|()| task.segments.buffer());
-        let [mut totals, mut deltas, mut dots] = [dd.len(); 3].map(Scratch::new);
-        let (to_a, to_al, to_totals) = (&mut a[..], &mut al[..], &mut totals[..]);
-        // SAFETY: the buffers and the lookup are this task's.
-        for_each_run!(task.isa(), task.segments, T, |run| unsafe {
-            let (d, norms) = (run.slots(d), [run.slots(maxima), run.slots(log_sums)]);
-            let total = run.sum(inlined!(|step| {
-                let [s] = step.gather(s);
-                write_weights(step, [to_a, to_al], s + d, slope, norms)
-            }));
-            run.set_slots(to_totals, [total]);
-        });
-        let [mut plain, mut sloped] = [task.rows() * sweep.width; 2].map(Scratch::new);
-        task.aggregate([&mut a, &mut al], Onto::Nothing, [&mut plain, &mut sloped]);
-        let g = task.own(&g);
-        task.dots(&g, &plain, &mut deltas);
-        task.dots(&g, &sloped, &mut dots);
-        let (deltas, dots, totals) = (&deltas[..], &dots[..], &totals[..]);
-        for_each_run!(task.isa(), task.segments, T, |run| {
-            let delta = run.slots(deltas);
-            run.set_slots(dd, [run.slots(dots) - delta * run.slots(totals)]);
-            run.set_slots(
-                destinations,
-                [run.slots(d), run.slots(maxima), run.slots(log_sums), delta],
-            );
-        });
+    sweep.for_each_task([&mut dd, &mut destinations], false, |task, outputs| {
+        by_destination::<T>(task, slope, [&s, &g], [&d, &maxima, &log_sums], outputs);
     });
-
     let sweep = Sweep::new(inputs, Direction::BySource, &g);
-    sweep.for_each_task([&mut dx, &mut ds], false, |task, [dx, ds]| {
-        let (s, destinations) = (&*task.own::<T>(&s), task.of_other_ends(&destinations));
-        let [mut a, mut al] = [(); 2].map(|()| task.segments.buffer());
-        let mut totals = Scratch::new(ds.len());
-        let (to_a, to_al, to_totals) = (&mut a[..], &mut al[..], &mut totals[..]);
-        // SAFETY: the buffers and the lookup are this task's.
-        for_each_run!(task.isa(), task.segments, T, |run| unsafe {
-            let s = run.slots(s);
-            let total = run.sum(inlined!(|step| {
-                let [d, max, log_sum, delta] = step.gather(destinations);
-                write_weights(step, [to_a, to_al], s + d, slope, [max, log_sum]) * delta
-            }));
-            run.set_slots(to_totals, [total]);
-        });
-        let mut sloped = Scratch::new(dx.len());
-        task.aggregate([&mut a, &mut al], Onto::Nothing, [dx, &mut sloped]);
-        task.dots(&task.own(&x), &sloped, ds);
-        ds.iter_mut().zip(&*totals).for_each(|(ds, &total)| *ds -= total);
+    sweep.for_each_task([&mut dx, &mut ds], false, |task, outputs| {
+        by_source::<T>(task, slope, [&s, &x, &destinations], outputs);
     });
     [dx, ds, dd]
 }
@@ -121,7 +77,7 @@ fn softmax<T: Float>(
     [s, d]: [&Array; 2],
     [maxima, log_sums]: [&mut [T]; 2],
 ) -> Scratch<T> {
-    let (s, d, sums) = (task.of_other_ends(s), &*task.own::<T>(d), &mut *log_sums);
+    let (s, d) = (task.of_other_ends(s), &*task.own::<T>(d));
     let [mut a, mut spare] = [(); 2].map(|()| task.segments.buffer());
     let (to_a, spare) = (&mut a[..], &mut spare[..]);
     // SAFETY: the buffers and the lookup are this task's.
@@ -133,7 +89,7 @@ fn softmax<T: Float>(
         });
         let [max, sum] = run.softmax([to_a, spare], score);
         run.set_slots(maxima, [max]);
-        run.set_slots(sums, [sum]);
+        run.set_slots(log_sums, [sum]);
     });
     vectorise!(task.isa(), |simd| logarithms(simd, log_sums));
     a
@@ -144,6 +100,64 @@ fn logarithms<T: Float, S: Simd>(simd: S, values: &mut [T]) {
     steps!(T, S, values.len(), |at, lanes| {
         Vector::read(simd, values, at, lanes).log().write(values, at, lanes);
     });
+}
+
+/// Writes `dd`, and for each destination its `own` score and norms, and `delta`.
+fn by_destination<T: Float>(
+    task: &Task,
+    negative_slope: f64,
+    [s, g]: [&Array; 2],
+    own: [&Array; 3],
+    [dd, destinations]: [&mut [T]; 2],
+) {
+    let (s, g, own) = (task.of_other_ends(s), task.own(g), own.map(|x| task.own::<T>(x)));
+    let [d, maxima, log_sums] = own.each_ref().map(|x| &**x);
+    let [a, al] = &mut [(); 2].map(|()| task.segments.buffer());
+    let [totals, deltas, dots] = &mut [dd.len(); 3].map(Scratch::new);
+    let [a, al, totals, deltas, dots] = [a, al, totals, deltas, dots].map(|x| &mut **x);
+    // SAFETY: the buffers and the lookup are this task's.
+    for_each_run!(task.isa(), task.segments, T, |run| unsafe {
+        let (d, norms) = (run.slots(d), [run.slots(maxima), run.slots(log_sums)]);
+        let total = run.sum(inlined!(|step| {
+            let [s] = step.gather(s);
+            write_weights(step, [a, al], s + d, negative_slope, norms)
+        }));
+        run.set_slots(totals, [total]);
+    });
+    let [mut plain, mut sloped] = [g.len(); 2].map(Scratch::new);
+    task.aggregate([a, al], Onto::Nothing, [&mut plain, &mut sloped]);
+    task.dots(&g, &plain, deltas);
+    task.dots(&g, &sloped, dots);
+    for_each_run!(task.isa(), task.segments, T, |run| {
+        let delta = run.slots(deltas);
+        run.set_slots(dd, [run.slots(dots) - delta * run.slots(totals)]);
+        run.set_slots(destinations, [run.slots(d), run.slots(maxima), run.slots(log_sums), delta]);
+    });
+}
+
+/// Writes `dx` and `ds`, from what [`by_destination`] found.
+fn by_source<T: Float>(
+    task: &Task,
+    negative_slope: f64,
+    [s, x, destinations]: [&Array; 3],
+    [dx, ds]: [&mut [T]; 2],
+) {
+    let (s, destinations) = (&*task.own::<T>(s), task.of_other_ends(destinations));
+    let [a, al] = &mut [(); 2].map(|()| task.segments.buffer());
+    let (a, al, totals) = (&mut **a, &mut **al, &mut *Scratch::new(ds.len()));
+    // SAFETY: the buffers and the lookup are this task's.
+    for_each_run!(task.isa(), task.segments, T, |run| unsafe {
+        let s = run.slots(s);
+        let total = run.sum(inlined!(|step| {
+            let [d, max, log_sum, delta] = step.gather(destinations);
+            write_weights(step, [a, al], s + d, negative_slope, [max, log_sum]) * delta
+        }));
+        run.set_slots(totals, [total]);
+    });
+    let mut sloped = Scratch::new(dx.len());
+    task.aggregate([a, al], Onto::Nothing, [dx, &mut sloped]);
+    task.dots(&task.own(x), &sloped, ds);
+    ds.iter_mut().zip(totals).for_each(|(ds, total)| *ds -= *total);
 }
 
 /// Writes `a` and `a l`, and gives the latter.

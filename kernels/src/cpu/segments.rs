@@ -11,6 +11,11 @@ use super::isa::{Isa, inlined, inlined_local};
 use super::vector::{Float, MOST_LANES, Vector, prefetch};
 use crate::memory::Scratch;
 
+/// The entries by which the fetching of a table's rows runs ahead.
+const AHEAD: usize = 32;
+/// How far a [`Lookup`] reads past the last entry.
+pub(super) const EXTRA_IDS: usize = AHEAD + MOST_LANES;
+
 /// How a buffer divides into runs. It starts at the entry `offsets[0]`, and has `heads` values for
 /// each. A run has one *slot* for each head, for its totals.
 #[derive(Clone, Copy)]
@@ -23,7 +28,7 @@ pub(super) struct Segments<'a> {
 macro_rules! for_each_run {
     ($isa:expr, $segments:expr, $T:ty, |$run:ident| $body:expr) => {
         $crate::cpu::isa::vectorise!($segments.suitable::<$T>($isa), |simd| {
-            $segments.visit_runs::<$T, _>(simd, $crate::cpu::isa::inlined!(move |$run| $body))
+            $segments.visit_runs::<$T, _>(simd, $crate::cpu::isa::inlined!(|$run| $body))
         })
     };
 }
@@ -277,9 +282,6 @@ impl<T: Float, S: Simd> Step<T, S> {
     }
 }
 
-/// The entries by which the fetching of a table's rows runs ahead.
-const AHEAD: usize = 32;
-
 /// A table with `N` values for each head in a row, and each entry's row.
 #[derive(Clone, Copy)]
 pub(super) struct Lookup<'a, T, const N: usize> {
@@ -287,5 +289,3 @@ pub(super) struct Lookup<'a, T, const N: usize> {
     /// With [`EXTRA_IDS`] more. All must name rows.
     pub ids: &'a [u32],
 }
-
-pub(super) const EXTRA_IDS: usize = AHEAD + MOST_LANES;

@@ -93,10 +93,6 @@ impl Task<'_> {
         self.portion.isa
     }
 
-    pub fn rows(&self) -> usize {
-        self.portion.rows().len()
-    }
-
     /// This task's rows of a contiguous matrix.
     pub fn own<'b, T: Float>(&self, whole: &'b Array) -> Piece<'b, T> {
         self.portion.read(whole, self.portion.rows())
@@ -109,11 +105,6 @@ impl Task<'_> {
     ) -> Lookup<'b, T, N> {
         assert!(values.shape() == [self.sweep.pattern.shape()[1], N * self.sweep.heads]);
         Lookup { table: values.as_slice(), ids: &self.ids }
-    }
-
-    /// Multiplies one buffer by another.
-    pub fn multiply<T: Float>(&self, buffer: &mut [T], factors: &[T]) {
-        vectorise!(self.isa(), |_simd| buffer.iter_mut().zip(factors).for_each(|(x, &y)| *x *= y));
     }
 
     /// For each row and head, the dot product of two matrices with this task's rows.
@@ -130,8 +121,11 @@ impl Task<'_> {
     ) {
         let Sweep { table, heads, width, dropout, .. } = *self.sweep;
         if let Some((bits, factor)) = dropout {
-            let factors = vectorise!(self.isa(), |simd| self.dropout_factors(simd, bits, factor));
-            weights.iter_mut().for_each(|buffer| self.multiply(buffer, &factors));
+            let factors =
+                vectorise!(self.isa(), |simd| self.dropout_factors::<T, _>(simd, bits, factor));
+            vectorise!(self.isa(), |_simd| for buffer in &mut weights {
+                buffer.iter_mut().zip(&*factors).for_each(|(weight, &factor)| *weight *= factor);
+            });
         }
         let (offsets, weights) = (self.portion.offsets, Some(weights.map(|buffer| &*buffer)));
         let indices = self.sweep.pattern.csr().indices();
