@@ -1,7 +1,5 @@
 //! A pass over the entries of an attention pattern, in tasks whose buffers stay in cache.
 
-use std::ops::Range;
-
 use backedge_formulas::Arithmetic;
 use fearless_simd::Simd;
 
@@ -143,22 +141,25 @@ impl Task<'_> {
         bits: MaskBits,
         factor: f64,
     ) -> Scratch<T> {
-        let (heads, zero) = (self.sweep.heads, Vector::<T, S>::zero(simd));
-        let mut buffer = self.segments.buffer();
-        let (factor, mut filled) = (zero.constant(factor), 0);
-        let mut push = inlined_local!(|entries: Range<usize>| {
-            for at in (0..entries.len() * heads).step_by(Vector::<T, S>::LANES) {
-                let kept = bits.from(entries.start * heads + at);
-                factor.blend(kept, zero).write(&mut buffer, filled + at, Vector::<T, S>::LANES);
-            }
-            filled += entries.len() * heads;
+        let (heads, lanes) = (self.sweep.heads, Vector::<T, S>::LANES);
+        let (zero, entries) = (Vector::<T, S>::zero(simd), self.portion.entries());
+        let (factor, mut buffer) = (zero.constant(factor), self.segments.buffer());
+        let factors = &mut buffer[..];
+        let mut set = inlined_local!(|at: usize, bit: usize| {
+            factor.blend(bits.from(bit), zero).write(factors, at, lanes);
         });
         let Some(order) = self.sweep.order else {
-            push(self.portion.entries());
+            for at in (0..entries.len() * heads).step_by(lanes) {
+                set(at, entries.start * heads + at);
+            }
             return buffer;
         };
-        for &position in &*self.portion.read::<i64>(order, self.portion.entries()) {
-            push(position as usize..position as usize + 1);
+        let positions = &*self.portion.read::<i64>(order, entries);
+        // The last heads go first, since their excess falls on the first.
+        for head in (0..heads).step_by(lanes).rev() {
+            for (entry, &position) in positions.iter().enumerate() {
+                set(entry * heads + head, position as usize * heads + head);
+            }
         }
         buffer
     }
