@@ -1,5 +1,5 @@
-//! Sets `cfg(unoptimised)` at opt-level 0, where forcing SIMD code inline gains little and makes
-//! the crate several times slower to build. `debug_assertions` does not tell the level.
+//! Sets `cfg(unoptimised)` at opt-level 0, where inlined and specialised SIMD code gains little and
+//! makes the crate several times slower to build. `debug_assertions` does not tell the level.
 
 use std::env::var;
 

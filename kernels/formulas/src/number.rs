@@ -129,7 +129,7 @@ pub trait Arithmetic:
 pub trait Real: Arithmetic {
     /// `e^x`.
     fn exp(self) -> Self;
-    /// `e^-x`, for `x >= 0` or just below, where it may be quicker than [`Self::exp`].
+    /// `e^-x`, for `x > -40` only. It may be quicker than [`Self::exp`].
     #[inline(always)]
     fn decay(self) -> Self {
         (-self).exp()
@@ -183,7 +183,8 @@ pub trait Machine: Arithmetic {
     fn power_of_two(self) -> Self;
     /// `self * 2^exponent`, for `self` near 1 and a whole number up to 1.5 times the exponents.
     fn times_power_of_two(self, exponent: Self) -> Self;
-    /// [`Self::times_power_of_two`], where that power is at most 1 or just above.
+    /// [`Self::times_power_of_two`], for an exponent below 64 whose power
+    /// is at least 2^-10 of the smallest subnormal number.
     #[inline(always)]
     fn times_small_power_of_two(self, exponent: Self) -> Self {
         self.times_power_of_two(exponent)

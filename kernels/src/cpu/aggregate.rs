@@ -141,7 +141,7 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
         let mut head = 0;
         while head < self.sums.heads {
             let group = match head_vectors {
-                1 | 2 | 4 => {
+                1 | 2 | 4 if head_vectors <= registers => {
                     1 << (self.sums.heads - head).min(registers.min(8) / head_vectors).ilog2()
                 }
                 _ => 1,
@@ -198,6 +198,7 @@ impl<T: Float, const K: usize> Pass<'_, T, K> {
         }));
     }
 
+    /// The work of [`Self::strip`]. Unless it is `WHOLE`, each head's last vector may be partial.
     #[cfg_attr(not(unoptimised), inline(always))]
     #[allow(clippy::needless_range_loop, reason = "constant bounds keep the sums in registers")]
     unsafe fn add_rows<

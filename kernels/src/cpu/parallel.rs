@@ -20,8 +20,8 @@ use crate::InstructionSet;
 /// thread takes longer than many kernels do.
 const LINGER: Duration = Duration::from_micros(100);
 
-/// Whether there is work for enough whole `tasks`. Those take a few microseconds at the least, and
-/// half as long with AVX-512. A few are done sooner than their data reaches another core.
+/// Whether work that fills so many `tasks` is done sooner on several threads. With too few, moving
+/// the data to another core takes longer than they do. AVX-512 halves their time.
 #[inline]
 pub(crate) fn is_worth_sharing(tasks: usize) -> bool {
     tasks >= 4 || (tasks >= 2 && InstructionSet::current() < InstructionSet::Avx512)
@@ -38,7 +38,7 @@ pub(crate) fn for_each(count: usize, worth_sharing: bool, task: impl Fn(usize) +
 pub(crate) fn for_each_range(len: usize, size: usize, task: impl Fn(Range<usize>) + Sync) {
     let size = size.max(1);
     let count = len.div_ceil(size);
-    for_each(count, is_worth_sharing(count), |i| task(i * size..len.min((i + 1) * size)));
+    for_each(count, is_worth_sharing(len / size), |i| task(i * size..len.min((i + 1) * size)));
 }
 
 /// Calls `task(start, chunk)` for each chunk of `size` elements.

@@ -125,7 +125,7 @@ unsafe fn in_groups<T: Float, S: Simd>(
     });
 }
 
-/// The lanes whose sum is the dot product. Meanwhile it fetches as much from `later` on, at an even pace.
+/// The lanes whose sum is the dot product. Meanwhile it fetches as much from `later` on, evenly.
 ///
 /// # Safety
 /// `len` elements must be readable at `a` and `b`.

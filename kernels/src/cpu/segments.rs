@@ -1,7 +1,7 @@
 //! Sums and softmaxes over short runs of values: each row's entries.
 //!
-//! A vector holds the heads of as many entries as fit. Loads and stores are never masked: a run's
-//! last vector reaches into the next run, whose own stores come later.
+//! A vector holds the heads of as many entries as fit. Buffers are read and written without masks:
+//! a run's last vector reaches into the next run, whose own stores come later.
 
 use backedge_formulas::{Arithmetic, Real};
 use fearless_simd::Simd;
@@ -241,7 +241,7 @@ impl<T: Float, S: Simd> Step<T, S> {
         unsafe { Vector::load(self.run.zero.simd(), buffer.as_ptr().add(at)) }
     }
 
-    /// Gives the values back. The runs must fill the whole buffer.
+    /// Gives the values back. It spoils the buffer's next few entries, which must be written later.
     ///
     /// # Safety
     /// As for [`Self::read`].
@@ -286,6 +286,6 @@ impl<T: Float, S: Simd> Step<T, S> {
 #[derive(Clone, Copy)]
 pub(super) struct Lookup<'a, T, const N: usize> {
     pub table: &'a [T],
-    /// With [`EXTRA_IDS`] more. All must name rows.
+    /// With [`EXTRA_IDS`] more. If there is an entry, all must name rows.
     pub ids: &'a [u32],
 }

@@ -180,33 +180,69 @@ fn flipped_and_symmetric_patterns_keep_their_dropout_order() {
     check(&symmetric.into(), [3, 5], &mut source);
 }
 
-#[test]
-fn a_score_that_is_not_finite_stays_in_its_row() {
-    // Each row's vectors reach into the next, and the middle one alone has source 2.
-    let pattern =
-        &Pattern::from(Csr::from_coo([3, 5], &[0, 0, 1, 2, 2], &[0, 1, 2, 3, 4]).unwrap().0);
+/// Three rows, whose vectors each reach into the next. The middle one alone has source 2.
+fn short_rows() -> Pattern {
+    Csr::from_coo([3, 5], &[0, 0, 1, 2, 2], &[0, 1, 2, 3, 4]).unwrap().0.into()
+}
+
+/// Calls `check` with a function that repeats a column for each head, and puts a value in the
+/// middle of one head.
+fn with_one_odd_head(check: impl Fn(&dyn Fn(&[f64], f64) -> Array)) {
     on_every_target(|dtype| {
-        for (heads, bad) in
-            [1, 2, 3, 4, 8, 17].into_iter().flat_map(|h| [(h, f64::NAN), (h, f64::INFINITY)])
-        {
-            let spread = |x: &[f64]| array(x, &[x.len(), 1], dtype).expand(&[x.len(), heads]);
+        for heads in [1, 2, 3, 4, 8, 17] {
+            for odd in [0, heads - 1] {
+                check(&|column, value| {
+                    let mut all = Vec::from_iter(column.iter().flat_map(|&x| vec![x; heads]));
+                    all[column.len() / 2 * heads + odd] = value;
+                    array(&all, &[column.len(), heads], dtype)
+                });
+            }
+        }
+    });
+}
+
+#[test]
+fn a_score_that_is_not_finite_stays_in_its_row_and_head() {
+    let pattern = &short_rows();
+    for bad in [f64::NAN, f64::INFINITY] {
+        with_one_odd_head(|spread| {
+            let check = |found: &Array, expected: &[f64], what: &str| {
+                assert_close(found, &values(&spread(expected, f64::NAN)), 16.0, what);
+            };
+            let (scores, features) =
+                (&spread(&[0.0; 5], bad), &spread(&[1.0, 3.0, 6.0, 5.0, 9.0], 6.0));
+            let weights = edge_softmax(pattern.csr(), scores);
+            check(&weights, &[0.5, 0.5, 1.0, 0.5, 0.5], "weights");
+            let gradient = edge_softmax_gradient(pattern.csr(), &weights, features);
+            check(&gradient, &[-0.5, 0.5, 0.0, -1.0, 1.0], "their gradient");
+
             let inputs = Attention {
                 pattern,
-                features: &spread(&[1.0, 3.0, 0.0, 5.0, 9.0]),
-                source_scores: &spread(&[0.0, 0.0, bad, 0.0, 0.0]),
-                destination_scores: &spread(&[1.0; 3]),
+                features,
+                source_scores: scores,
+                destination_scores: &spread(&[1.0; 3], 1.0),
                 negative_slope: SLOPE,
                 dropout: None,
             };
             let (out, norms) = inputs.forward(None);
-            let gradients = inputs.backward(&norms, &spread(&[4.0; 3]));
-            let check = |found: &Array, expected: &[f64], what: &str| {
-                assert_close(found, &values(&spread(expected)), 16.0, what);
-            };
-            check(&out, &[2.0, f64::NAN, 7.0], "result");
-            check(&gradients.features, &[2.0, 2.0, f64::NAN, 2.0, 2.0], "dx");
-            check(&gradients.source_scores, &[-2.0, 2.0, f64::NAN, -4.0, 4.0], "ds");
-            check(&gradients.destination_scores, &[0.0, f64::NAN, 0.0], "dd");
+            let gradients = inputs.backward(&norms, &spread(&[4.0; 3], 4.0));
+            check(&out, &[2.0, 6.0, 7.0], "result");
+            check(&gradients.features, &[2.0, 2.0, 4.0, 2.0, 2.0], "dx");
+            check(&gradients.source_scores, &[-2.0, 2.0, 0.0, -4.0, 4.0], "ds");
+            check(&gradients.destination_scores, &[0.0; 3], "dd");
+        });
+    }
+}
+
+#[test]
+fn a_weight_fades_through_the_subnormal_numbers() {
+    let csr = Source(2).csr(&[2], 1);
+    on_every_target(|dtype| {
+        let smallest = if dtype == DType::F64 { 5e-324 } else { f64::from(f32::from_bits(1)) };
+        for gap in [80.0, 90.0, 100.0, 110.0, 700.0, 720.0, 740.0, 760.0, 1e6f64] {
+            let found = values(&edge_softmax(&csr, &array(&[0.0, -gap], &[2], dtype)))[1];
+            let exact = (-gap).exp();
+            assert!((found - exact).abs() <= 1e-6 * exact + smallest, "{found:e} at {gap}");
         }
     });
 }

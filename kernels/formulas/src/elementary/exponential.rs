@@ -15,7 +15,7 @@ pub fn exp<M: Machine>(x: M) -> M {
     scaled_exp(exponent, r)
 }
 
-/// `e^-x`, for `x >= 0`.
+/// `e^-x`, for `x > -40`.
 #[inline(always)]
 pub fn decay<M: Machine>(x: M) -> M {
     let (exponent, r) = reduce(-x.clamp_max(limit::<M>()));

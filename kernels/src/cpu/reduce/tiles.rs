@@ -10,6 +10,7 @@ pub(super) const TILE: usize = 4096;
 const TASK: usize = 4 * TILE;
 /// The most rows in a block of several tiles, which bounds the rounding error of a sum.
 const TALLEST: usize = 512;
+/// So many keep the threads evenly busy.
 const ENOUGH_TASKS: usize = 16;
 
 /// Consecutive elements that form whole matrices of `height` by `width`. Each column of each has a

@@ -37,7 +37,7 @@ pub(in crate::cpu) fn edge_backward<T: Float>(
     })
 }
 
-/// Fills an array like the `inputs`. Each task gets its rows, and a buffer of theirs for each array.
+/// Fills an array like the `inputs`. Each task gets its rows, and their buffer of each array.
 fn map_entries<T: Float, const N: usize>(
     csr: &Csr,
     inputs: [&Array; N],

@@ -161,7 +161,7 @@ impl<T: Float, S: Simd> Machine for Vector<T, S> {
     #[cfg_attr(not(unoptimised), inline(always))]
     fn times_small_power_of_two(self, exponent: Self) -> Self {
         by_avx512!(_mm512_scalef_ps, _mm512_scalef_pd, self, exponent);
-        // Only the second factor may make the result subnormal.
+        // The first factor is normal down to exponents of -190, or -1086 in f64.
         self * exponent.plus(64.0).power_of_two() * self.constant(1.0 / (1u128 << 64) as f64)
     }
 
