@@ -216,14 +216,8 @@ fn a_score_that_is_not_finite_stays_in_its_row_and_head() {
             let gradient = edge_softmax_gradient(pattern.csr(), &weights, features);
             check(&gradient, &[-0.5, 0.5, 0.0, -1.0, 1.0], "their gradient");
 
-            let inputs = Attention {
-                pattern,
-                features,
-                source_scores: scores,
-                destination_scores: &spread(&[1.0; 3], 1.0),
-                negative_slope: SLOPE,
-                dropout: None,
-            };
+            let destination_scores = &spread(&[1.0; 3], 1.0);
+            let inputs = without_dropout(pattern, [features, scores, destination_scores]);
             let (out, norms) = inputs.forward(None);
             let gradients = inputs.backward(&norms, &spread(&[4.0; 3], 4.0));
             check(&out, &[2.0, 6.0, 7.0], "result");
