@@ -155,9 +155,8 @@ impl Task<'_> {
             return buffer;
         };
         let positions = &*self.portion.read::<i64>(order, entries);
-        // The last heads go first, since their excess falls on the first.
-        for head in (0..heads).step_by(lanes).rev() {
-            for (entry, &position) in positions.iter().enumerate() {
+        for (entry, &position) in positions.iter().enumerate() {
+            for head in (0..heads).step_by(lanes) {
                 set(entry * heads + head, position as usize * heads + head);
             }
         }

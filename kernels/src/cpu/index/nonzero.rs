@@ -16,7 +16,7 @@ pub(super) fn nonzero(mask: &Array) -> Array {
     let mut out = Array::unfilled(&[starts[tasks], shape.len()], DType::I64);
     let Some((&width, leading)) = shape.split_last() else { return out };
     let slots = Disjoint::new(out.as_mut_slice::<i64>());
-    parallel::for_each(tasks, is_worth_sharing(tasks), |task| {
+    parallel::for_each(tasks, is_worth_sharing(bytes.len() / TASK), |task| {
         // SAFETY: each task has its own rows.
         let out = unsafe { slots.rows(&(starts[task]..starts[task + 1]), shape.len()) };
         let mut out = out.chunks_exact_mut(shape.len());
