@@ -19,7 +19,7 @@ impl Sgd {
     /// Plain descent, without momentum or weight decay.
     #[track_caller]
     pub fn new(learning_rate: f64) -> Self {
-        Self { momentum: 0.0, is_nesterov: false, progress: Progress::new(learning_rate, 0.0) }
+        Self { momentum: 0.0, is_nesterov: false, progress: Progress::new(learning_rate) }
     }
 
     /// Sets the momentum.
@@ -55,7 +55,7 @@ impl Adam {
     /// Adam with betas 0.9 and 0.999, epsilon 1e-8 and no weight decay.
     #[track_caller]
     pub fn new(learning_rate: f64) -> Self {
-        Self { betas: [0.9, 0.999], epsilon: 1e-8, progress: Progress::new(learning_rate, 0.0) }
+        Self { betas: [0.9, 0.999], epsilon: 1e-8, progress: Progress::new(learning_rate) }
     }
 
     fn rule(&self) -> impl Fn(f64, bool) -> Rule + use<> {
@@ -104,7 +104,7 @@ impl RmsProp {
     /// RMSprop with alpha 0.99 and epsilon 1e-8, without momentum or weight decay.
     #[track_caller]
     pub fn new(learning_rate: f64) -> Self {
-        let progress = Progress::new(learning_rate, 0.0);
+        let progress = Progress::new(learning_rate);
         Self { alpha: 0.99, epsilon: 1e-8, momentum: 0.0, progress }
     }
 

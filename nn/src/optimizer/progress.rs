@@ -30,8 +30,8 @@ pub(super) struct Progress {
 
 impl Progress {
     #[track_caller]
-    pub fn new(learning_rate: f64, weight_decay: f64) -> Self {
-        let mut progress = Self { weight_decay, ..Self::default() };
+    pub fn new(learning_rate: f64) -> Self {
+        let mut progress = Self::default();
         progress.set_learning_rate(learning_rate);
         progress
     }

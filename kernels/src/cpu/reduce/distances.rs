@@ -30,7 +30,7 @@ pub(super) fn distances<T: Float>(a: &Array, b: &Array) -> Array {
     parallel::for_each_chunk(out.as_mut_slice::<T>(), task_rows * columns, |start, out| {
         let a = &a[start / columns * depth..][..out.len() / columns * depth];
         let is_safe = vectorise!(isa, |simd| {
-            for first in (0..columns).step_by(2 * Vector::<T, _>::lanes_of(simd)) {
+            for first in (0..columns).step_by(2 * Vector::<T, _>::lanes(simd)) {
                 let panel = &packed[first / PANEL * PANEL * depth + first % PANEL..];
                 for (a, out) in a.chunks(HEIGHT * depth).zip(out.chunks_mut(HEIGHT * columns)) {
                     tile(simd, a, panel, depth, out, first, columns);
@@ -50,13 +50,6 @@ pub(super) fn distances<T: Float>(a: &Array, b: &Array) -> Array {
         }
     });
     out
-}
-
-impl<T: Float, S: Simd> Vector<T, S> {
-    #[inline(always)]
-    fn lanes_of(_: S) -> usize {
-        Self::LANES
-    }
 }
 
 /// Two vectors of distances, from column `first` on, for each of up to [`HEIGHT`] rows.

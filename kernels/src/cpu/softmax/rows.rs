@@ -6,7 +6,7 @@ use fearless_simd::Simd;
 use crate::cpu::isa::{Isa, inlined, inlined_local, vectorise};
 use crate::cpu::parallel;
 use crate::cpu::reduce::Reader;
-use crate::cpu::staging::convert;
+use crate::cpu::staging::transfer;
 use crate::cpu::vector::{Float, Vector, prefetch, steps};
 use crate::memory::Scratch;
 use crate::{Array, DType, Softmax};
@@ -150,15 +150,7 @@ fn map_rows<T: Float>(
             let (x, wide) =
                 (reader.read(first * width..(first + count) * width), &mut wide[..count * results]);
             task(Rows { isa, x, width, results, later: x }, first, wide);
-            // SAFETY: both have an element for each result.
-            unsafe {
-                convert(
-                    isa,
-                    (T::DTYPE, wide.as_ptr().cast()),
-                    (dtype, out.as_mut_ptr()),
-                    wide.len(),
-                )
-            };
+            transfer(isa, (T::DTYPE, bytemuck::cast_slice(wide)), (dtype, out));
         }
     });
     out
