@@ -103,7 +103,7 @@ impl Checkpoint {
         self.predictor.write(path.as_ref(), record, tensors)
     }
 
-    /// Refuses to go on in a way that no uninterrupted run would have.
+    /// Refuses other data or settings, but for when a single run is to stop.
     pub(super) fn check_continues_as(&self, training: &Training, data: u32) -> Result<()> {
         let mut saved = self.training.clone();
         if self.finished.is_empty() {

@@ -130,6 +130,10 @@ pub(super) fn fit(
             None => objective.loss(&outputs, &batch.labels),
         }
     });
+    let calibrated = |mut model: Gnn| {
+        calibrate(&mut model);
+        model.weights()
+    };
     let pause =
         |model: &Gnn, adam: &JointAdam, history: &[Epoch], selected: &Option<Weights>| Pause {
             history: history.to_vec(),
@@ -137,7 +141,7 @@ pub(super) fn fit(
             selected: selected
                 .clone()
                 .filter(|_| !validation.is_empty())
-                .unwrap_or_else(|| model.weights()),
+                .unwrap_or_else(|| calibrated(model.clone())),
             optimizer: adam.state(model),
             masks: mode.borrow().state().expect("it is training"),
         };
@@ -196,7 +200,6 @@ pub(super) fn fit(
     let (epoch, metrics) = (selection.selected(), Metric::all_for(&objective.output));
     model.set_weights(&last.selected)?;
     if validation.is_empty() {
-        calibrate(model);
         // No loss has shown the effect of the last step.
         let scores = score(model, &objective, &examples.sample()?.into(), &[])?;
         selection.check_loss(epoch.number, scores[&Metric::Loss])?;

@@ -7,7 +7,7 @@ use backedge_autograd::DType;
 use backedge_graph::ModelKind::{Gat, Gcn, Gin};
 use backedge_graph::Sampling::{Clusters, Neighbours};
 use backedge_graph::{
-    Checkpoint, Features, Problem, Result, Session, Splitting, Trained, Training,
+    Checkpoint, Features, Predictor, Problem, Result, Session, Splitting, Trained, Training,
 };
 
 use super::{bits, cliques, club, settings, shapes, train};
@@ -52,6 +52,18 @@ fn every_checkpoint_leads_to_the_same_file() {
         }
         fs::remove_file(&path).unwrap();
     }
+}
+
+#[test]
+fn a_checkpoint_without_validation_holds_the_model_of_a_run_that_ends_there() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("checkpoint");
+    let training = settings(Gin, &shapes(), |it| (it.evaluate, it.epochs) = (false, 2)).unwrap();
+    let session = Session { checkpoints: Some(path.clone()), ..Session::default() };
+    let ended = training.run_in(session, &shapes(), |_, _| {}).unwrap().predictor;
+    let saved = Predictor::load(&path).unwrap();
+    let [ended, saved] = [ended, saved].map(|it| it.predict(&shapes()).unwrap().to_vec::<f64>());
+    assert_eq!(ended, saved);
 }
 
 #[test]
