@@ -4,10 +4,9 @@ use anyhow::Result;
 use backedge::bench::{Record, Run};
 
 use crate::page::axis::Axis;
-use crate::page::chart::{Chart, PALETTE, Series, Shape};
+use crate::page::chart::{Chart, PALETTE, SHAPES, Series, Shape};
 use crate::page::{rounded, shortened};
 
-const SHAPES: [Shape; 3] = [Shape::Circle, Shape::Triangle, Shape::Square];
 /// As many as look different.
 const MOST_SERIES: usize = SHAPES.len() * PALETTE.len();
 

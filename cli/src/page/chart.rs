@@ -26,6 +26,8 @@ pub const PALETTE: [RGBColor; 7] = [
     RGBColor(86, 180, 233),
     RGBColor(0, 0, 0),
 ];
+/// Their number shares no factor with the palette's, so each colour meets each shape.
+pub const SHAPES: [Shape; 3] = [Shape::Circle, Shape::Triangle, Shape::Square];
 pub const GREY: RGBColor = RGBColor(176, 182, 189);
 const INK: RGBColor = RGBColor(80, 88, 98);
 const GRID: RGBColor = RGBColor(232, 235, 238);

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
 use backedge::nn::metrics::ConfusionMatrix;
 use maud::{Html, html};
 
@@ -14,23 +13,18 @@ const MOST_SHOWN: usize = 20;
 const MOST_IN_HALF: usize = 8;
 const MISTAKES_SHOWN: usize = 10;
 
-pub fn figures(names: &[String], predicted: &[usize], actual: &[usize]) -> Result<Html> {
-    ensure!(
-        predicted.len() == actual.len()
-            && predicted.iter().chain(actual).all(|&class| class < names.len()),
-        "the report needs a known class for each item and each prediction"
-    );
+pub fn figures(names: &[String], predicted: &[usize], actual: &[usize]) -> Html {
     let counts = ConfusionMatrix::new(predicted, actual, names.len());
     let sizes = Vec::from_iter((0..names.len()).map(|class| counts.support(class)));
     let names = Vec::from_iter(names.iter().map(|name| shortened(name)));
     let classes = Classes { names: &names, predicted, actual, shown: largest(&sizes, MOST_SHOWN) };
-    Ok(html! {
+    html! {
         @if !actual.is_empty() {
             (classes.matrix())
             (classes.table(&counts))
             @if classes.shown.len() < names.len() { (classes.mistakes()) }
         }
-    })
+    }
 }
 
 struct Classes<'a> {

@@ -1,17 +1,15 @@
 //! The embeddings in two dimensions.
 
-use anyhow::{Result, ensure};
-use backedge::autograd::{DType, Device, Tensor};
+use anyhow::Result;
+use backedge::autograd::{DType, Tensor};
 use maud::{Html, html};
 use plotters::style::RGBColor;
 
 use super::axis::{Axis, extent};
-use super::chart::{Chart, GREY, PALETTE, Point, Series, Shape};
+use super::chart::{Chart, GREY, PALETTE, Point, SHAPES, Series, Shape};
 use super::projection::{Component, principal_components};
 use super::{Colours, Embeddings, largest, rounded, sample, sample_size, shortened};
 
-/// Their number shares no factor with the palette's, so each colour meets each shape.
-const SHAPES: [Shape; 3] = [Shape::Circle, Shape::Triangle, Shape::Square];
 /// From the colour map viridis, whose lightness rises steadily.
 const RAMP: [RGBColor; 5] = [
     RGBColor(68, 1, 84),
@@ -26,9 +24,7 @@ type Dot = (usize, Point);
 
 impl Embeddings {
     pub(super) fn figure(&self) -> Result<Html> {
-        ensure!(self.values.rank() == 2, "the report needs the embeddings as a matrix");
         let items = self.values.size(0);
-        self.colours.check(items)?;
         if self.values.numel() == 0 {
             return Ok(html! {});
         }
@@ -62,8 +58,7 @@ impl Embeddings {
     fn finite_sample(&self) -> (Vec<usize>, Tensor) {
         let items = sample(self.values.size(0));
         let indices = Tensor::from_fn(&[items.len()], |at| items[at[0]] as i64);
-        let rows = self.values.detach().rows(&indices.to(self.values.device()));
-        let rows = rows.to(Device::Cpu).cast(DType::F64);
+        let rows = self.values.rows(&indices).cast(DType::F64);
         let finite = rows.isfinite().all(1).nonzero().flatten();
         let kept = finite.to_vec::<i64>().into_iter().map(|row| items[row as usize]);
         (kept.collect(), rows.rows(&finite))
@@ -82,18 +77,6 @@ fn axis(ordinal: &str, component: &Component) -> Axis {
 }
 
 impl Colours {
-    fn check(&self, items: usize) -> Result<()> {
-        let fits = match self {
-            Self::Classes { names, of_item } => {
-                of_item.len() == items && of_item.iter().all(|&class| class < names.len() as i64)
-            }
-            Self::Quantity(values) => values.len() == items,
-            Self::None => true,
-        };
-        ensure!(fits, "the report needs a known label for each embedding");
-        Ok(())
-    }
-
     fn series(&self, dots: &[Dot]) -> Vec<Series> {
         match self {
             Self::Classes { names, of_item } => by_class(names, of_item, dots),

@@ -36,9 +36,8 @@ pub struct Page<'a> {
     pub metric: String,
     /// Counted from 1.
     pub selected_epoch: usize,
-    /// What `outcome` is of: "test", "validation" or "training".
-    pub held_out: String,
-    pub outcome: Outcome,
+    /// Each under its heading.
+    pub outcomes: Vec<(String, Outcome)>,
     pub embeddings: Option<Embeddings>,
     /// The mean average distance after each layer.
     pub smoothing: Vec<f64>,
@@ -64,7 +63,7 @@ pub enum Outcome {
 }
 
 pub struct Embeddings {
-    /// A row for each item, of any float type and on any device.
+    /// A row for each item, on the CPU.
     pub values: Tensor,
     pub colours: Colours,
 }
@@ -101,7 +100,9 @@ impl Page<'_> {
                     }
                     (self.summary())
                     (section("Training", training::curves(self)?))
-                    (section(&format!("On the {} data", self.held_out), self.outcome.figures()?))
+                    @for (heading, outcome) in &self.outcomes {
+                        (section(heading, outcome.figures()?))
+                    }
                     (section("Inside the model", self.insides()?))
                 }
             }
@@ -130,7 +131,7 @@ impl Outcome {
     fn figures(&self) -> Result<Html> {
         match self {
             Self::Classes { names, predicted, actual } => {
-                classes::figures(names, predicted, actual)
+                Ok(classes::figures(names, predicted, actual))
             }
             Self::Scores { scores, is_positive } => scores::figures(scores, is_positive),
             Self::Quantities { predicted, actual } => quantities::figures(predicted, actual),

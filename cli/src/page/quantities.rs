@@ -1,6 +1,6 @@
 //! How near a regression comes.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use maud::{Html, html};
 
 use super::axis::{Axis, extent, is_drawable};
@@ -10,7 +10,6 @@ use super::{rounded, sample, sample_size};
 const MOST_BARS: usize = 40;
 
 pub fn figures(predicted: &[f64], actual: &[f64]) -> Result<Html> {
-    ensure!(predicted.len() == actual.len(), "the report needs a value for each prediction");
     let pairs = actual.iter().copied().zip(predicted.iter().copied());
     let pairs = Vec::from_iter(pairs.filter(|&(x, y)| is_drawable(x) && is_drawable(y)));
     Ok(html! { @if !pairs.is_empty() { (scatter(&pairs)?) (errors(&pairs)?) } })

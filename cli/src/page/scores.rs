@@ -1,6 +1,6 @@
 //! How well scores put the positives first.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use maud::{Html, html};
 
 use super::axis::Axis;
@@ -8,7 +8,6 @@ use super::chart::{Chart, PALETTE, Point, Series, Shape};
 use super::grouped;
 
 pub fn figures(scores: &[f64], is_positive: &[bool]) -> Result<Html> {
-    ensure!(scores.len() == is_positive.len(), "the report needs an answer for each score");
     let Some(curves) = Curves::of(scores, is_positive) else {
         return Ok(html! {
             @if !scores.is_empty() { p { "Curves need scores for both positives and negatives." } }

@@ -15,8 +15,7 @@ fn page(outcome: Outcome) -> Page<'static> {
         val_metric: vec![0.5, 0.75, 0.7],
         metric: "accuracy".into(),
         selected_epoch: 2,
-        held_out: "test".into(),
-        outcome,
+        outcomes: vec![("On the test data".into(), outcome)],
         embeddings: None,
         smoothing: Vec::new(),
     }
@@ -86,9 +85,9 @@ fn users_text_stays_text() {
         facts: vec![(markup.to_owned(), markup.to_owned())],
         notes: &notes,
         metric: markup.into(),
-        held_out: markup.into(),
+        outcomes: vec![(markup.into(), classes(&[markup, markup], &[0, 1], &[1, 1]))],
         embeddings: Some(Embeddings { values: random(&[3, 4]), colours }),
-        ..page(classes(&[markup, markup], &[0, 1], &[1, 1]))
+        ..page(scores(&[], &[]))
     };
     let html = page.render().unwrap();
     assert!(html.contains("&lt;/svg&gt;&lt;script&gt;&quot;&amp;"));
@@ -151,19 +150,6 @@ fn any_numbers_can_be_drawn() {
             assert!(coordinates.all(|at| (0..=880).contains(&at)), "{values:?}");
         }
     }
-}
-
-#[test]
-fn data_that_does_not_fit_together_is_an_error() {
-    let embeddings = Embeddings { values: random(&[3, 2]), colours: Colours::Quantity(vec![1.0]) };
-    let pages = [
-        page(classes(&["one"], &[1], &[0])),
-        page(classes(&["one"], &[0], &[])),
-        page(scores(&[1.0], &[])),
-        page(Outcome::Quantities { predicted: vec![1.0], actual: Vec::new() }),
-        Page { embeddings: Some(embeddings), ..page(scores(&[], &[])) },
-    ];
-    assert!(pages.iter().all(|page| page.render().is_err()));
 }
 
 #[test]

@@ -7,7 +7,10 @@ use backedge::graph::{Epoch, Inspection, Output, Targets};
 use backedge::prelude::*;
 
 use super::report::Report;
-use crate::page::{Colours, Embeddings, Outcome, Page};
+use crate::page::{Colours, Embeddings, Outcome, Page, shortened};
+
+/// Each column of the labels has figures of its own, so more would make the page too long.
+const MOST_COLUMNS: usize = 8;
 
 /// Of the best run.
 pub fn page<'a>(report: &Report, source: &Path, notes: &'a [String]) -> Result<Page<'a>> {
@@ -30,28 +33,49 @@ pub fn page<'a>(report: &Report, source: &Path, notes: &'a [String]) -> Result<P
         val_metric: curve(|epoch| epoch.val_metric),
         metric: training.metric.to_string(),
         selected_epoch: run.selected.number,
-        held_out: inspection.part.to_string(),
-        outcome: outcome(predictor.output(), &inspection),
+        outcomes: outcomes(predictor.output(), &inspection),
         embeddings: values.map(|values| Embeddings { values, colours: colours(problem) }),
         smoothing: inspection.smoothing,
     })
 }
 
-fn outcome(output: &Output, Inspection { predictions, labels, .. }: &Inspection) -> Outcome {
-    if let Output::Classes { names } = output {
-        let [predicted, actual] = [&predictions.argmax(1), labels].map(|classes| {
-            classes.to_vec::<u32>().into_iter().map(|class| class as usize).collect()
-        });
-        return Outcome::Classes { names: names.clone(), predicted, actual };
-    }
-    let pairs = predictions.to_vec::<f64>().into_iter().zip(labels.to_vec::<f64>());
-    let (predicted, actual): (Vec<_>, Vec<_>) = pairs.filter(|(_, label)| !label.is_nan()).unzip();
+/// With their headings. Pooled, columns would be judged by how far apart their means are.
+fn outcomes(output: &Output, inspection: &Inspection) -> Vec<(String, Outcome)> {
+    let heading = format!("On the {} data", inspection.part);
     match output {
-        Output::Quantities { .. } => Outcome::Quantities { predicted, actual },
-        _ => Outcome::Scores {
-            scores: predicted,
-            is_positive: actual.iter().map(|&it| it > 0.0).collect(),
-        },
+        Output::Quantities { names, .. } | Output::Flags { names } if names.len() > 1 => {
+            let of_column = |(column, name): (usize, &String)| {
+                let place = format!("column {} of {}", column + 1, names.len());
+                let heading = format!("{heading}: {} ({place})", shortened(name));
+                (heading, outcome(output, inspection, column))
+            };
+            names.iter().enumerate().take(MOST_COLUMNS).map(of_column).collect()
+        }
+        _ => vec![(heading, outcome(output, inspection, 0))],
+    }
+}
+
+fn outcome(output: &Output, inspection: &Inspection, column: usize) -> Outcome {
+    let Inspection { predictions, raw, labels, .. } = inspection;
+    let labelled = |values: &Tensor| -> (Vec<f64>, Vec<f64>) {
+        let [values, labels] = [values, labels].map(|x| x.narrow(1, column, 1).to_vec::<f64>());
+        values.into_iter().zip(labels).filter(|(_, label)| !label.is_nan()).unzip()
+    };
+    match output {
+        Output::Classes { names } => {
+            let [predicted, actual] = [&raw.argmax(1), labels].map(|classes| {
+                classes.to_vec::<u32>().into_iter().map(|class| class as usize).collect()
+            });
+            Outcome::Classes { names: names.clone(), predicted, actual }
+        }
+        Output::Quantities { .. } => {
+            let (predicted, actual) = labelled(predictions);
+            Outcome::Quantities { predicted, actual }
+        }
+        _ => {
+            let (scores, labels) = labelled(raw);
+            Outcome::Scores { scores, is_positive: labels.iter().map(|&it| it > 0.0).collect() }
+        }
     }
 }
 

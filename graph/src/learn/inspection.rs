@@ -16,6 +16,9 @@ pub struct Inspection {
     pub part: Part,
     /// A prediction for each item of that part; for links, for its negatives too.
     pub predictions: Tensor,
+    /// The network's outputs for the same items. Rank by these, since confident probabilities round
+    /// to ties.
+    pub raw: Tensor,
     /// Their labels: a class for each item, or a matrix like the predictions, with NaN for none.
     pub labels: Tensor,
     /// How far apart the nodes are after each layer, as their [`mean_average_distance`].
@@ -43,7 +46,8 @@ impl Training {
             };
             let (input, layers) = (&batch.input, self.architecture.layers);
             no_grad(|| model.pass(input, layers, &mut Mode::eval(), &mut measure));
-            Ok(Inspection { part, predictions: objective.output.decode(&raw), labels, smoothing })
+            let predictions = objective.output.decode(&raw);
+            Ok(Inspection { part, predictions, raw, labels, smoothing })
         })?
     }
 }
