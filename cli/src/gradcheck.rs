@@ -89,10 +89,11 @@ impl Gradcheck {
             seconds: start.elapsed().as_secs_f64(),
             ops,
         };
-        if json { print_json(&summary, out) } else { summary.print(out) }?;
-        out.flush()?;
+        // A closed pipe counts as success, and must not hide the verdict.
+        let printed = if json { print_json(&summary, out) } else { summary.print(out) };
+        let printed = printed.and_then(|()| out.flush());
         ensure!(failed == 0, "{failed} of {checked} ops and layers failed");
-        Ok(())
+        Ok(printed?)
     }
 }
 

@@ -118,7 +118,10 @@ fn usage_error(error: &clap::Error) -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<()> {
-    if matches!(cli.command, Command::Predict(_) | Command::Algo(_) | Command::Bench(_)) {
+    if matches!(
+        cli.command,
+        Command::Predict(_) | Command::Algo(_) | Command::Convert(_) | Command::Bench(_)
+    ) {
         ranks::check_alone()?;
     }
     if matches!(cli.command, Command::Bench(_)) {
@@ -190,8 +193,9 @@ fn check_output(path: &Path, inputs: &[&Path]) -> Result<()> {
         ensure!(existing.is_file(), "cannot write {shown}: it is not a regular file");
         let is_input =
             inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing));
-        let is_planetoid =
-            existing.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"ind."));
+        // `ind.NAME.PART`, which is read when its folder is named.
+        let name = existing.file_name().unwrap_or_default().to_string_lossy();
+        let is_planetoid = name.strip_prefix("ind.").is_some_and(|rest| rest.contains('.'));
         ensure!(
             !is_input && !is_planetoid,
             "{shown} is an input; choose another name for the output"

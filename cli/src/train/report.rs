@@ -95,7 +95,11 @@ impl Report<'_> {
         let ([train, val, test], task) = (best.split, problem.task);
         let sizes = format!("{train} training, {val} validation and {test} test {task}s");
         add("split", format!("{}: {sizes}", self.splitting()));
-        add("model", format!("{}, {} layers of width {}", model.kind, model.layers, model.width()));
+        let layers = match model.layers {
+            1 => "1 layer".to_owned(),
+            layers => format!("{layers} layers of width {}", model.width()),
+        };
+        add("model", format!("{}, {layers}", model.kind));
         if let Some(sampling) = &training.sampling {
             add("batches", self.batches(sampling));
         }
@@ -115,6 +119,9 @@ impl Report<'_> {
         };
         match trained.runs.len() {
             1 => add("epochs", format!("{} ({kept})", best.history.len())),
+            runs if best.val.is_empty() => {
+                add("runs", format!("{runs} (means follow; kept the first run's last epoch)"));
+            }
             runs => add(
                 "runs",
                 format!("{runs} (means follow; run {} is best, and {kept})", trained.best + 1),

@@ -151,6 +151,8 @@ impl Settings {
         set(&mut model.kind, self.model);
         self.check_they_apply(model.kind, problem.task)?;
         set(&mut model.layers, self.layers);
+        let share_of_width = self.heads.and_then(|heads| model.width().checked_div(heads));
+        set(&mut model.hidden, share_of_width.filter(|_| resumed.is_none()).map(|it| it.max(1)));
         set(&mut model.hidden, self.hidden);
         set(&mut model.heads, self.heads);
         set(&mut model.aggregation, self.aggregation);

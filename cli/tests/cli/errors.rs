@@ -64,3 +64,13 @@ fn errors_are_short_and_leave_no_output() {
         assert!(folder.read("model") == model, "{arguments}");
     }
 }
+
+#[test]
+fn a_file_of_planetoid_is_not_replaced() {
+    let folder = Folder::new();
+    for (name, is_replaced) in [("ind.cora.x", false), ("ind.csv", true)] {
+        folder.write(name, "old");
+        folder.command(&format!("algo wcc karate --output {name}")).output().unwrap();
+        assert_eq!(folder.read(name) != b"old", is_replaced, "{name}");
+    }
+}

@@ -4,6 +4,8 @@ use std::fmt::Write;
 use std::fs;
 use std::process::Stdio;
 
+use backedge::prelude::Tensor;
+
 use crate::Folder;
 
 /// Two towns of 30 people. Each knows the next three in town, and `age` hints at the town.
@@ -82,6 +84,41 @@ fn links() {
     let scored = &folder.json("predict model edges.csv --pairs pairs.csv")["rows"];
     assert!(scored[0] == scored[2] && scored[0][0] == "p50", "{scored}");
     assert!(scored[1][2].as_f64() > scored[0][2].as_f64(), "{scored}");
+}
+
+/// The areas under the ROC curves in `page.html`.
+fn areas(folder: &Folder) -> Vec<f64> {
+    let page = String::from_utf8(folder.read("page.html")).unwrap();
+    page.split("under the curve is ").skip(1).map(|rest| rest[..6].parse().unwrap()).collect()
+}
+
+#[test]
+fn the_page_judges_each_flag_alone() {
+    let folder = Folder::new();
+    // Pooled, a common flag and a rare one would be told apart by any model.
+    let flags = Tensor::from_fn(&[34, 2], |at| [at[0] % 4 > 0, at[0] % 3 == 0][at[1]]);
+    flags.save_npy(folder.0.path().join("flags.npy")).unwrap();
+    let json = folder.noisy_json("train karate --labels flags.npy --epochs 5 --report page.html");
+    let [common, rare] = areas(&folder)[..] else { panic!("two flags have two curves") };
+    assert!((common.midpoint(rare) - json["test_auc"].as_f64().unwrap()).abs() < 1e-4, "{json}");
+    assert!(String::from_utf8(folder.read("page.html")).unwrap().contains("(column 2 of 2)"));
+}
+
+#[test]
+fn the_page_ranks_links_whose_probabilities_round_to_ties() {
+    let folder = towns();
+    let json = folder.noisy_json(&format!(
+        "{TOWNS} --raw-features --task link --model sage --epochs 1 --report page.html"
+    ));
+    assert!((areas(&folder)[0] - json["test_auc"].as_f64().unwrap()).abs() < 1e-4, "{json}");
+}
+
+#[test]
+fn the_heads_share_the_default_width() {
+    for (flags, width) in [("--heads 1", 64), ("--heads 16", 64), ("--heads 2 --hidden 3", 6)] {
+        let summary = Folder::new().run(&format!("train karate --model gat --epochs 1 {flags}"));
+        assert!(summary.contains(&format!("2 layers of width {width}\n")), "{summary}");
+    }
 }
 
 #[test]

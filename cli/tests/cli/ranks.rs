@@ -14,7 +14,7 @@ fn a_build_without_mpi_refuses_to_be_one_of_several() {
 #[test]
 fn rows_are_not_printed_once_for_each_rank() {
     let folder = Folder::new();
-    for arguments in ["algo pagerank karate", "predict model karate"] {
+    for arguments in ["algo pagerank karate", "predict model karate", "convert karate k.npz"] {
         let output = folder.command(arguments).env("OMPI_COMM_WORLD_SIZE", "2").output().unwrap();
         assert!(!output.status.success() && output.stdout.is_empty());
         assert!(String::from_utf8(output.stderr).unwrap().contains("without mpirun"));
