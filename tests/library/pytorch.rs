@@ -115,6 +115,7 @@ fn graphs() -> Outcome {
         (features(), Tensor::from([0i64, 0, 1, 2]), features().narrow(0, 0, 2));
     let graph = Graph::from_edges(4, [(0, 1), (1, 2)])?;
     let edge_index = graph.to_edge_index();
+    let data = NodeData::karate();
     assert_documented! { "Graphs":
         Graph::from_edge_index(4, &edge_index)?;
         Graph::from_edges(4, [(0, 1), (1, 2)])?;
@@ -122,6 +123,7 @@ fn graphs() -> Outcome {
         graph.with_edge_types(&[0, 1])?;
         Inputs::from(&x).with_edges(&edge_features);
         NodeData::new(graph.clone(), x.clone(), &[0, 0, 1, 1])?;
+        data.y.rows(&data.val);
         HeteroGraph::new();
         graph.symmetrise(Combine::Sum)?;
         graph.with_loops(1.0)?;
@@ -138,16 +140,19 @@ fn graphs() -> Outcome {
 fn graph_layers() -> Outcome {
     let (rng, x, graph) = (&mut Rng::new(0), features(), Graph::from_edges(4, [(0, 1)])?);
     let batch = GraphSet::from_graphs([(graph.clone(), features(), None)])?.batch(&[0]);
-    let conv = GcnConv::new(8, 2, rng);
+    let (conv, gat, mode) =
+        (GcnConv::new(8, 2, rng), GatConv::new(8, 2, 1, rng), &mut Mode::eval());
     assert_documented! { "Graph layers":
         GcnConv::new(8, 2, rng);
         SageConv::new(8, 2, rng).aggregation(Aggregation::Sum);
         GatConv::new(8, 2, 4, rng).average_heads();
+        GatConv::new(8, 2, 1, rng).dropout(0.6);
         Gatv2Conv::new(8, 2, 4, rng).edge_features(3, rng);
         GinConv::new(Mlp::new(&[8, 8, 2], rng));
         RgcnConv::new(8, 2, 5, rng).bases(3, rng);
         ConvStack::new([GcnConv::new(8, 16, rng), GcnConv::new(16, 2, rng)]);
         conv.forward(&x, &graph);
+        gat.forward(&x, &graph, mode);
         Readout::Mean.forward(&x, &batch.members);
     }
     Ok(())
