@@ -151,9 +151,8 @@ impl Trial<'_> {
         let Some(kernel) = custom.kernel(self.dtype) else { return Ok(()) };
         let (name, test) = (custom.name.as_str(), awkward_matrix());
         let test_arrays = operands::draw(&spmm(&test, arrays[0].shape()[1]), self.dtype);
-        verified(name, kernel, &test, &test_arrays)?;
-        self.sample(verified(name, kernel, matrix, arrays)?);
-        Ok(())
+        verified(name, kernel, &test, &test_arrays, |_| {})?;
+        verified(name, kernel, matrix, arrays, |contender| self.sample(contender))
     }
 
     fn sample(&mut self, mut contender: Contender) {
@@ -232,32 +231,33 @@ impl Trial<'_> {
     }
 }
 
-/// A custom kernel, if its first two results on these operands are right. The second shows what
-/// the first left behind, such as a counter of rows that is never reset.
-fn verified<'a>(
-    name: &'a str,
-    kernel: &'a dyn Kernel,
-    matrix: &'a Matrix,
-    arrays: &'a [Array],
-) -> Result<Contender<'a>> {
+/// Has `sample` call a custom kernel, between two checks of its result. The second shows what earlier
+/// calls left behind, such as a counter of rows that is never reset.
+fn verified(
+    name: &str,
+    kernel: &dyn Kernel,
+    matrix: &Matrix,
+    arrays: &[Array],
+    sample: impl FnOnce(Contender),
+) -> Result<()> {
     let product = Product { csr: &matrix.csr, x: &arrays[0], values: &arrays[1] };
+    let check = |out: &Array, when: &str| {
+        let Some(fault) = product.fault(out) else { return Ok(()) };
+        let (case, dtype) = (spmm(matrix, product.x.shape()[1]), kernel.dtype());
+        Err(Error::Wrong(format!("{name} is wrong for {case} in {dtype}: {when}{fault}")))
+    };
     let mut out = product.blank_result();
     let (mut multiply, setup_seconds) = timed(|| kernel.prepare(product));
     let ((), first_seconds) = timed(|| multiply(&mut out));
-    let fault = product.fault(&out).or_else(|| {
-        out = product.blank_result();
-        multiply(&mut out);
-        product.fault(&out).map(|fault| format!("on a second call, {fault}"))
-    });
-    if let Some(fault) = fault {
-        let (case, dtype) = (spmm(matrix, product.x.shape()[1]), kernel.dtype());
-        return Err(Error::Wrong(format!("{name} is wrong for {case} in {dtype}: {fault}")));
-    }
-    Ok(Contender {
+    check(&out, "")?;
+    sample(Contender {
         name,
         set: *InstructionSet::available().last().expect("there is always the baseline"),
-        call: Box::new(move || multiply(&mut out)),
+        call: Box::new(|| multiply(&mut out)),
         setup_seconds: Some(setup_seconds),
         first_seconds,
-    })
+    });
+    out = product.blank_result();
+    multiply(&mut out);
+    check(&out, "on a later call, ")
 }

@@ -13,7 +13,7 @@ const FORMAT: u64 = 1;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     format: u64,
-    /// Of Backedge.
+    /// Of Backedge, with a remark if this is a debug build.
     pub version: String,
     /// Its model, or if the system does not say, its architecture.
     pub cpu: String,
@@ -107,9 +107,10 @@ impl Run {
     pub(crate) fn begin() -> Self {
         let facts = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
         let model = facts.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
+        let build = if cfg!(debug_assertions) { " (a debug build, far slower)" } else { "" };
         Self {
             format: FORMAT,
-            version: env!("CARGO_PKG_VERSION").to_owned(),
+            version: format!("{}{build}", env!("CARGO_PKG_VERSION")),
             cpu: model.map_or(std::env::consts::ARCH, |(_, name)| name.trim()).to_owned(),
             peaks: Vec::new(),
             bandwidths: Vec::new(),

@@ -20,7 +20,8 @@ const KEYS: [Column<Record>; 9] = [
     ("by", |record| record.implementation.clone()),
 ];
 
-const MEASURES: [Column<Record>; 10] = [
+const MEASURES: [Column<Record>; 11] = [
+    ("entries", |record| optional(record.entries, |entries| entries.to_string())),
     ("median", |record| duration(record.median_seconds)),
     ("spread", |record| percentage(record.spread())),
     ("set-up", |record| optional(record.setup_seconds, duration)),

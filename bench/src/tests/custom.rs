@@ -67,13 +67,14 @@ fn wrong_closures_are_not_timed() {
     for (kernel, words) in faults {
         assert_refused(time(CustomSpmm::new("mine", kernel), &[DType::F32]), words);
     }
-    let only_once = |a: SparseOperand<f32>, x: &[f32], out: &mut [f32], is_done: &mut bool| {
-        if !std::mem::replace(is_done, true) {
+    let tiring = |a: SparseOperand<f32>, x: &[f32], out: &mut [f32], calls: &mut usize| {
+        *calls += 1;
+        if *calls < 4 {
             multiply(a, x, out, |_| true);
         }
     };
-    let stale = CustomSpmm::with_plan("mine", |_| false, only_once);
-    assert_refused(time(stale, &[DType::F32]), "on a second call, row 0");
+    let stale = CustomSpmm::with_plan("mine", |_| 0, tiring);
+    assert_refused(time(stale, &[DType::F32]), "on a later call, row 0");
     assert_refused(time(CustomSpmm::new("mine", faults[0].0), &[DType::F64]), "only for f32");
     assert_refused(time(CustomSpmm::new("backedge", faults[0].0), &[DType::F32]), "two kernels");
 }

@@ -8,9 +8,9 @@ fn a_stored_run_is_read_and_written_unchanged() {
     assert_eq!(run.to_json(), STORED);
     let table = "\
 kernel spmm, input a.mtx, width 100, dtype f32, threads 2, isa avx2, cache warm
-by         median  spread   set-up    first  GFLOP/s  GB/s  gather  of roof    roof  speed-up
-backedge  10.0 ms   20.0%   500 µs  30.0 ms     20.0  8.81    44.8    22.0%  memory
-mine.so   20.0 ms   20.0%  30.0 ns  25.0 ms     10.0  4.40    22.4    11.0%  memory    0.500x
+by        entries   median  spread   set-up    first  GFLOP/s  GB/s  gather  of roof    roof  speed-up
+backedge  1000000  10.0 ms   20.0%   500 µs  30.0 ms     20.0  8.81    44.8    22.0%  memory
+mine.so   1000000  20.0 ms   20.0%  30.0 ns  25.0 ms     10.0  4.40    22.4    11.0%  memory    0.500x
 ";
     assert!(run.to_string().contains(table), "{run}");
 }

@@ -39,7 +39,8 @@ fn build(kind: Kind, sizes: &str, settings: &Settings) -> Result<Graph> {
         (_, Some(&[nodes, degree])) => (nodes, degree),
         _ => bail!("give the nodes and the mean degree after the colon, as in 100000,16"),
     };
-    ensure!(0 < degree && degree < nodes, "the mean degree, {degree}, must be from 1 to nodes - 1");
+    ensure!(degree > 0, "the mean degree must be at least 1");
+    ensure!(nodes > degree, "it needs more than {degree} nodes");
     settings.check_memory("it", BUILDING_BYTES * nodes as f64 * (1.0 + degree as f64))?;
     let rng = &mut Rng::new(0);
     Ok(match kind {

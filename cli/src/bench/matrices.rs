@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use backedge::bench::{Case, Matrix, Run, SparseKernel};
-use backedge::graph::{Graph, ReadOptions};
+use backedge::graph::{DataSet, Graph, ReadOptions};
 use clap::Args;
 
 use super::generated::generate;
@@ -53,16 +53,12 @@ impl Matrices {
         self.matrix(Path::new("any matrix"), &Graph::from_edges(1, [(0, 0)])?, &timer, kernels)?;
         let (mut named, mut found) = (Vec::new(), Vec::new());
         for source in &self.sources {
-            match self.graph(source, &timer) {
-                Ok(graph) => named.push(self.matrix(source, &graph, &timer, kernels)?),
-                // It is no data set.
-                Err(error) if source.is_dir() => {
-                    let files =
-                        graph_files(source).with_context(|| source.display().to_string())?;
-                    ensure!(!files.is_empty(), error);
-                    found.extend(files);
-                }
-                Err(error) => return Err(error),
+            if is_collection(source) {
+                let files = graph_files(source).with_context(|| source.display().to_string())?;
+                ensure!(!files.is_empty(), "{} has no graph file", source.display());
+                found.extend(files);
+            } else {
+                named.push(self.matrix(source, &self.graph(source, &timer)?, &timer, kernels)?);
             }
         }
         for matrix in named {
@@ -119,20 +115,24 @@ impl Matrices {
     }
 }
 
-/// In the folder and those below it, in order. Links to folders are not followed.
+fn is_collection(path: &Path) -> bool {
+    path.is_dir() && !DataSet::is_in(path)
+}
+
+/// The files and data sets in the folder and those below it, in order. Links to folders are not
+/// followed.
 fn graph_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in folder.read_dir()? {
         let entry = entry?;
         let (path, name) = (entry.path(), entry.file_name().to_string_lossy().to_lowercase());
         let extension = Path::new(name.trim_end_matches(".gz")).extension();
-        if name.starts_with('.') {
-            continue;
-        } else if entry.file_type()?.is_dir() {
-            files.extend(graph_files(&path)?);
-        } else if path.is_file() && EXTENSIONS.iter().any(|known| extension == Some(known.as_ref()))
-        {
-            files.push(path);
+        let is_known = EXTENSIONS.iter().any(|known| extension == Some(known.as_ref()));
+        match entry.file_type()?.is_dir() {
+            _ if name.starts_with('.') || name.starts_with("readme") => {}
+            true if is_collection(&path) => files.extend(graph_files(&path)?),
+            is_data_set if is_data_set || (is_known && path.is_file()) => files.push(path),
+            _ => {}
         }
     }
     files.sort();

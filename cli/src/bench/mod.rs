@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use backedge::bench::{Case, CustomSpmm, PointwiseOp, Run, SparseKernel, Verdict};
 use clap::{Args, Subcommand, ValueEnum};
+use encoding_rs_io::DecodeReaderBytes;
 
 use self::matrices::Matrices;
 use self::outputs::Outputs;
@@ -209,7 +210,9 @@ fn add_library(timer: &mut Timer, path: &Path) -> Result<()> {
 
 fn read_run(path: &Path) -> Result<Run> {
     let read = || {
-        let text = std::io::read_to_string(File::open(path)?.take(LARGEST_RUN + 1))?;
+        // PowerShell's `>` writes UTF-16.
+        let decoded = DecodeReaderBytes::new(File::open(path)?);
+        let text = std::io::read_to_string(decoded.take(LARGEST_RUN + 1))?;
         let megabytes = LARGEST_RUN / 1_000_000;
         ensure!(text.len() as u64 <= LARGEST_RUN, "it is past the limit of {megabytes} MB");
         Ok(Run::from_json(&text)?)

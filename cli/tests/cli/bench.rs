@@ -31,9 +31,11 @@ fn a_folder_is_swept_stored_drawn_and_compared() {
     folder.write("=all/deep/\u{ffff}<b>.mtx", &format!("{banner}\n2 3 2\n1 1\n2 3\n"));
     folder.write("=all/cut.mtx", &format!("{banner}\n2 3 2\n"));
     folder.write("=all/edges.txt", "0 1\n1 2\n");
-    folder.write("=all/README", "two words\n");
+    folder.write("=all/README.txt", "two words\n");
+    folder.write("=all/set/S_A.txt", "1, 2\n");
+    folder.write("=all/set/S_graph_indicator.txt", "1\n1\n2\n2\n");
     let run = folder.noisy_json(&format!("bench spmm =all --width 4 --save run.json {QUICK}"));
-    assert_eq!(column(&run, "rows").to_string(), "[2,3]");
+    assert_eq!(column(&run, "rows").to_string(), "[2,3,4]");
 
     let table = folder.run("bench show run.json --csv run.csv --roofline run.svg");
     assert!(table.contains("=all/edges.txt") && table.contains("memory roof"), "{table}");
@@ -50,10 +52,10 @@ fn a_folder_is_swept_stored_drawn_and_compared() {
     for key in ["lower_quartile_seconds", "median_seconds", "upper_quartile_seconds"] {
         slower["records"][0][key] = 1000.0.into();
     }
-    folder.write("slower.json", &slower.to_string());
+    folder.write("slower.json", &format!("\u{feff}{slower}"));
     let output = folder.command("bench compare run.json slower.json --check").output().unwrap();
     assert!(!output.status.success());
-    assert!(String::from_utf8(output.stdout).unwrap().contains("0 faster, 1 the same, 1 slower"));
+    assert!(String::from_utf8(output.stdout).unwrap().contains("0 faster, 2 the same, 1 slower"));
     let (_, closed) = std::io::pipe().unwrap();
     let mut unread = folder.command("bench compare run.json slower.json --check");
     assert!(!unread.stdout(closed).output().unwrap().status.success());

@@ -71,6 +71,11 @@ impl DataSet {
     pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         read(path.as_ref(), options, Extent::Everything)
     }
+
+    /// Whether the files of a folder are named as those of a Planetoid, TU or OGB data set.
+    pub fn is_in(folder: impl AsRef<Path>) -> bool {
+        Format::of_folder(folder.as_ref()).is_ok()
+    }
 }
 
 impl NodeData {
