@@ -290,9 +290,8 @@ impl<'a> Sink<'a> {
     }
 
     fn unbroadcast(&self, input: usize, node: &Node, gradient: Tensor) -> Tensor {
-        let joint = backedge_kernels::broadcast_shapes(gradient.shape(), &node.shape);
         assert!(
-            joint.as_deref() == Some(gradient.shape()) && gradient.dtype() == node.dtype,
+            kernels::broadcasts_to(&node.shape, gradient.shape()) && gradient.dtype() == node.dtype,
             "{} gave the gradient {} for its input {input}, which is {}{:?}",
             self.kept.node.origin(),
             gradient.summary(),

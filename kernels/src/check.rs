@@ -87,6 +87,6 @@ pub(crate) fn matrix(kernel: &str, x: &Array) -> [usize; 2] {
 pub(crate) fn addend(kernel: &str, addend: Option<&Array>, shape: &[usize], like: &Array) {
     let Some(addend) = addend else { return };
     same_dtype(kernel, like, addend);
-    let fits = addend.layout().expand(shape).is_some();
+    let fits = crate::broadcasts_to(addend.shape(), shape);
     assert!(fits, "{kernel}: cannot add {addend:?} to a result of shape {shape:?}");
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Has `write` fill a temporary file, which then replaces `path`. After any failure, a crash
 /// included, `path` is as it was.
@@ -13,7 +13,7 @@ pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let path = destination(path)?;
     let existing = fs::metadata(&path).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         return Err(io::Error::other("it is not a regular file"));
@@ -29,4 +29,15 @@ pub fn write_atomically(
     writer.into_inner()?.sync_all()?;
     file.persist(path)?;
     Ok(())
+}
+
+/// Where `path` leads through symbolic links, even if there is nothing there yet.
+fn destination(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    match (path.canonicalize(), path.read_link()) {
+        (Err(cause), Ok(target)) if cause.kind() == io::ErrorKind::NotFound => {
+            destination(&path.with_file_name("").join(target))
+        }
+        (found, _) => Ok(found.unwrap_or(path)),
+    }
 }

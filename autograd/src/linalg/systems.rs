@@ -56,7 +56,9 @@ pub fn inv(a: &Tensor) -> Result<Tensor, LinalgError> {
 pub fn matrix_power(a: &Tensor, exponent: i32) -> Result<Tensor, LinalgError> {
     let on_host = |a: &Tensor| square("matrix_power", a);
     let Some(top_bit) = exponent.unsigned_abs().checked_ilog2() else {
-        return Ok(identity(&on_host(&a.zeros_like())).like(a).expand(a.shape()));
+        let identity = identity(&on_host(&a.zeros_like())).like(a);
+        // So that it is recorded, with a gradient of 0.
+        return Ok(Tensor::scalar(true).select(identity, a.to_dense()));
     };
     let base = if exponent < 0 { inv(&on_host(a))? } else { on_host(a) }.to(a.device());
     let mut power = base.clone();

@@ -1,6 +1,6 @@
 //! Products, declared by their two transposes.
 
-use backedge_kernels::Array;
+use backedge_kernels::{Array, Binary, binary};
 
 use super::{Inputs, Kept, Op, Sink, apply};
 use crate::Tensor;
@@ -28,6 +28,11 @@ pub trait BilinearRule: Clone + Send + Sync + 'static {
     fn apply(self, a: &Tensor, b: &Tensor, addend: Option<Tensor>) -> Tensor {
         apply(Bilinear(self), [a.clone(), b.clone()].into_iter().chain(addend))
     }
+}
+
+/// For a kernel that takes no addend itself.
+pub(crate) fn plus(product: Array, addend: Option<Array>) -> Array {
+    addend.into_iter().fold(product, |product, addend| binary(Binary::Add, addend, product))
 }
 
 #[derive(Clone)]

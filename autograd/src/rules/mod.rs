@@ -24,6 +24,7 @@ mod tangents;
 
 use backedge_kernels::Array;
 pub use bilinear::BilinearRule;
+pub(crate) use bilinear::plus;
 pub use custom::CustomOp;
 pub use fused::FusedRule;
 pub use linear::LinearRule;

@@ -282,3 +282,13 @@ fn tolerances_follow_the_dtype() {
     }
     assert!(!is_symmetric(&a.narrow(0, 0, 1), None));
 }
+
+#[test]
+fn powers_and_norms_of_order_0_have_gradients_of_0() {
+    let a = Tensor::from([[f64::NAN, 0.0], [-3.0, f64::INFINITY]]).requires_grad();
+    let power = matrix_power(&a, 0).unwrap();
+    for (y, expected) in [(power.sum(..), 2.0), (a.vector_norm(0.0, ..), 3.0)] {
+        assert_eq!(y.item(), expected);
+        assert_eq!(y.backward().get(&a).unwrap().to_vec::<f64>(), [0.0; 4]);
+    }
+}

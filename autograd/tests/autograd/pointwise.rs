@@ -128,3 +128,11 @@ fn logic_has_operators() {
     assert_eq!(implies.to_vec::<bool>(), [true, true, false, true]);
     assert_eq!(((&a & &b) ^ b).to_vec::<bool>(), [false, true, false, false]);
 }
+
+#[test]
+fn the_slope_of_lerp_does_not_overflow_in_f16() {
+    let [start, end, weight] = [-40_000.0, 40_000.0, 0.5].map(|x| Tensor::full(&[], x, DType::F16));
+    let weight = weight.requires_grad();
+    let gradients = (start.lerp(end, &weight) * 0.25).backward();
+    assert_eq!(gradients.get(&weight).unwrap().item(), 20_000.0);
+}

@@ -1,6 +1,6 @@
 //! Dense and sparse products: what the harness and PyTorch's references do not show.
 
-use backedge_autograd::sparse::StructureError;
+use backedge_autograd::sparse::{Csr, Pattern, StructureError, edge_softmax, spmm_max};
 use backedge_autograd::{DType, Keep, Pointwise, Rng, Tensor, grad};
 use rand::RngExt;
 
@@ -173,4 +173,21 @@ fn a_sparse_matrix_stays_sparse_at_any_scale_and_obeys_no_grad() {
         [a.values(), a.with_values(values.clone()), Tensor::sparse_diag(&values)]
     });
     assert!(!made.iter().any(Tensor::is_tracked));
+}
+
+#[test]
+fn a_hub_in_f16_has_the_same_gradient_in_every_mode() {
+    let ids = vec![0; 1 << 17];
+    let hub = Pattern::from(Csr::from_coo([1, 1], &ids, &ids).unwrap().0);
+    let zeros = |shape: &[usize]| Tensor::zeros(shape, DType::F16).requires_grad();
+    let (scores, x) = (zeros(&[ids.len()]), zeros(&[1, 1]));
+    let [slopes] = grad(&(edge_softmax(&hub, &scores).get(0, 0) * 32768.0), [&scores]);
+    assert_eq!(slopes.get(0, 0).item(), 0.25);
+    assert_eq!(grad(&spmm_max(&hub, &x).sum(..), [&x])[0].item(), 1.0);
+}
+
+#[test]
+fn the_dot_product_of_narrow_integers_is_exact() {
+    let v = Tensor::from([50_000i32]);
+    assert_eq!(v.dot(&v).item(), 2.5e9);
 }

@@ -4,6 +4,7 @@ mod equation;
 
 pub use equation::{Equation, EquationError};
 
+use crate::reduce::around;
 use crate::sparse::{Csr, Role, SparseProduct};
 use crate::{Array, Dims, broadcast_shapes, check};
 
@@ -48,8 +49,7 @@ pub fn cross(a: &Array, b: &Array, axis: usize) -> Array {
     check::float("cross", a);
     check::operand("cross", "right operand", b, a.shape(), a);
     assert!(a.shape().get(axis) == Some(&3), "cross: axis {axis} of {a:?} is not of size 3");
-    let (before, after) = (&a.shape()[..axis], &a.shape()[axis + 1..]);
-    let shape = [before.iter().product(), 3, after.iter().product()];
+    let shape = around(a.shape(), axis);
     check::device("cross", [a, b])
         .backend()
         .cross(&a.reshape(&shape), &b.reshape(&shape))

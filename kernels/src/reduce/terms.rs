@@ -60,7 +60,7 @@ impl<'a> Terms<'a> {
     fn check(self, operand: &Array) {
         check::float("terms", self.x);
         check::float("terms", operand);
-        let fits = operand.layout().expand(self.x.shape()).is_some();
+        let fits = crate::broadcasts_to(operand.shape(), self.x.shape());
         assert!(fits, "terms: cannot broadcast {operand:?} to {:?}", self.x);
     }
 

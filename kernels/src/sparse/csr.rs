@@ -27,8 +27,8 @@ pub enum StructureError {
     /// There is not one offset for each row or column, and one more.
     #[error("{0} rows or columns need one offset more than that, not {1}")]
     OffsetCount(usize, usize),
-    /// The two lists of coordinates differ in length.
-    #[error("the coordinate lists have {0} and {1} entries")]
+    /// Two of the lists of coordinates and values differ in length.
+    #[error("the coordinate lists and any values must be equally long, not {0} and {1}")]
     Lengths(usize, usize),
     /// A side of the matrix is longer than `u32` ids can number.
     #[error("{0} rows or columns are more than the limit of {limit}", limit = u32::MAX)]

@@ -35,8 +35,8 @@ impl From<Csr> for Pattern {
 }
 
 impl Pattern {
-    /// Of a structure that equals its transpose, which is then never built. If it does not, results
-    /// that use the transpose are wrong.
+    /// Of a structure with sorted rows that equals its transpose, which is then never built. If it
+    /// does not, results that use the transpose are wrong.
     #[track_caller]
     pub fn symmetric(csr: Csr) -> Self {
         assert!(
@@ -86,7 +86,7 @@ impl Pattern {
         })
     }
 
-    /// Whether the pattern equals its transpose.
+    /// Whether the pattern has sorted rows, and equals its transpose.
     pub fn is_symmetric(&self) -> bool {
         let [own, transposed] = [self, &self.t()].map(|side| side.csr().entry_columns());
         own.is_same_view(&transposed)
@@ -94,8 +94,14 @@ impl Pattern {
 
     /// For each entry of [`Self::t`], its position here: [`gather`](crate::gather) values by it.
     pub fn transposed_order(&self) -> &Array {
-        self.sides.orders[usize::from(self.flipped)]
-            .get_or_init(|| self.sides.given.transposition(self.flipped))
+        self.sides.orders[usize::from(self.flipped)].get_or_init(|| {
+            let is_sorted = |csr: &Csr| csr.spans().all(|span| csr.indices()[span].is_sorted());
+            assert!(
+                self.sides.transposed.get().is_none_or(is_sorted),
+                "a symmetric pattern needs sorted rows"
+            );
+            self.sides.given.transposition(self.flipped)
+        })
     }
 
     /// [`Self::transposed_order`] on `device`, where it is kept too.

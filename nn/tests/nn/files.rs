@@ -105,6 +105,10 @@ fn a_write_follows_links_and_keeps_permissions() {
     fs::set_permissions(&target, fs::Permissions::from_mode(0o640)).unwrap();
     symlink(&target, &link).unwrap();
     write_atomically(&link, |file| file.write_all(b"new")).unwrap();
+    let dangling = link.with_file_name("dangling");
+    symlink("later", &dangling).unwrap();
+    write_atomically(&dangling, |file| file.write_all(b"first")).unwrap();
+    assert_eq!(fs::read(link.with_file_name("later")).unwrap(), b"first");
     assert!(link.is_symlink());
     assert_eq!(fs::read(&target).unwrap(), b"new");
     assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o640);

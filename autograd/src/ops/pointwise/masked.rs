@@ -4,7 +4,7 @@ use backedge_kernels::{self as kernels, Array, Mask, Unary};
 
 use super::Pointwise;
 use crate::check::Samples;
-use crate::rules::{Inputs, Kept, LinearRule, Op, Sink, sum_of};
+use crate::rules::{Inputs, Kept, LinearRule, Op, Sink, only_tangent};
 use crate::{Gradient, Tensor};
 
 #[derive(Clone)]
@@ -53,8 +53,8 @@ impl Op for ReluByMask {
         sink.give(0, || gradient.scale_by_mask(&self.mask, self.factor, 0.0));
     }
 
-    fn jvp(&self, _: &Kept, mut tangents: Vec<Option<Tensor>>) -> Tensor {
-        sum_of([tangents.remove(0)]).scale_by_mask(&self.mask, self.factor, 0.0)
+    fn jvp(&self, _: &Kept, tangents: Vec<Option<Tensor>>) -> Tensor {
+        only_tangent(tangents).scale_by_mask(&self.mask, self.factor, 0.0)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Softmax over each row's entries, alone and fused with aggregation.
 
-use backedge_kernels::sparse::{self as kernels, Attention, Csr, Pattern};
+use backedge_kernels::sparse::{self as kernels, Attention, Pattern};
 use backedge_kernels::{Array, DType, Mask, Unary, unary_with_signs};
 
 use super::sparse::samples::{COLUMNS, ROWS, draw, pattern};
@@ -80,16 +80,8 @@ impl FusedRule for EdgeSoftmax {
     }
 
     fn plain(&self, inputs: &[Tensor]) -> Tensor {
-        let (csr, [rows, _]) = (self.pattern.csr(), endpoints(&self.pattern));
-        let scores = inputs[0].reshape(&[csr.entries(), inputs[0].shape()[1..].iter().product()]);
-        // With each entry as its own column, SpMM reduces over a row's entries.
-        let entries = Tensor::arange(csr.entries()).cast(DType::U32).array;
-        let own = Csr::new(Tensor::from(csr.offsets()).array, entries, csr.entries());
-        let max = kernels::spmm_max(&own.expect("fewer than 2^32 entries"), &scores.array);
-        let exponentials =
-            (scores - Tensor::from(max).replace(f64::NEG_INFINITY, 0.0).rows(&rows)).exp();
-        let sums = exponentials.scatter_rows(&rows, csr.shape()[0]).replace(0.0, 1.0);
-        (exponentials / sums.rows(&rows)).reshape(inputs[0].shape())
+        let [rows, _] = endpoints(&self.pattern);
+        inputs[0].segment_softmax(&rows, self.pattern.shape()[0])
     }
 }
 

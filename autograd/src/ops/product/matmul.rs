@@ -1,6 +1,6 @@
 //! The matrix product.
 
-use backedge_kernels::{self as kernels, Array, Dims};
+use backedge_kernels::{self as kernels, Array, DType, Dims};
 
 use super::einsum::Term;
 use super::sparse::{Spmm, sparse_matmul};
@@ -65,13 +65,17 @@ impl Tensor {
         addend.expand(&shape) + product
     }
 
-    /// The sum of the products of two vectors' elements.
+    /// The sum of the products of two vectors' elements; for integers, in `I64`.
     #[track_caller]
     pub fn dot(&self, other: &Tensor) -> Self {
         let fits =
             self.rank() == 1 && self.shape() == other.shape() && self.dtype() == other.dtype();
         assert!(fits, "dot: cannot multiply {} by {}", self.summary(), other.summary());
-        if self.dtype().is_float() { Dot.apply(self, other, None) } else { (self * other).sum(..) }
+        if self.dtype().is_float() {
+            Dot.apply(self, other, None)
+        } else {
+            (self.cast(DType::I64) * other.cast(DType::I64)).sum(..)
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use backedge_kernels::{self as kernels, Array, Dims, broadcast_shapes};
 
 use crate::Tensor;
 use crate::check::Samples;
-use crate::rules::{BilinearRule, sum_of};
+use crate::rules::{BilinearRule, plus};
 
 impl Tensor {
     /// The matrix `out[i, j] = self[i] * other[j]`, of two vectors.
@@ -63,8 +63,7 @@ impl BilinearRule for Cross {
     const NAME: &'static str = "cross";
 
     fn forward(&self, a: &Array, b: &Array, addend: Option<Array>) -> Array {
-        sum_of([addend, Some(kernels::cross(a, b, self.0))].map(|term| term.map(Tensor::from)))
-            .array
+        plus(kernels::cross(a, b, self.0), addend)
     }
 
     fn transpose_left(&self, gradient: &Tensor, b: &Tensor, addend: Option<Tensor>) -> Tensor {

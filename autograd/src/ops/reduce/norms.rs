@@ -33,7 +33,11 @@ impl Tensor {
         let resolved = axes.resolve("norm", self);
         match p {
             _ if self.numel() == 0 => self.sum(axes) + if p < 0.0 { f64::INFINITY } else { 0.0 },
-            0.0 => self.count_nonzero(axes).cast(self.dtype()),
+            0.0 => {
+                // In ops with derivatives, though those are all 0. NaN counts.
+                let signs = self.isnan().select(self.constant(1.0), self).sign();
+                signs.abs().sum(axes)
+            }
             f64::INFINITY => self.abs().max(axes),
             f64::NEG_INFINITY => self.abs().min(axes),
             _ => Norm::new(p, &resolved).apply([self.clone()]).finish::<A>(self, &resolved),

@@ -1,6 +1,7 @@
 //! Arithmetic on the entries of sparse matrices. The host works out where values go, and gather
 //! and scatter move them, so derivatives of every order follow.
 
+use backedge_kernels::broadcasts_to;
 use backedge_kernels::sparse::Csr;
 use backedge_kernels::{Array, Binary, DType, broadcast_shapes};
 
@@ -21,9 +22,10 @@ impl Tensor {
     /// entries, whatever their values. A dense tensor broadcasts to the mask's shape.
     #[track_caller]
     pub fn sparse_mask(&self, mask: &Tensor) -> Self {
-        let joint = broadcast_shapes(self.shape(), mask.shape());
         assert!(
-            mask.is_sparse() && self.dtype().is_float() && joint.as_deref() == Some(mask.shape()),
+            mask.is_sparse()
+                && self.dtype().is_float()
+                && broadcasts_to(self.shape(), mask.shape()),
             "sparse_mask: cannot mask {} by {}",
             self.summary(),
             mask.summary()

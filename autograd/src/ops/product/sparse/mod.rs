@@ -12,7 +12,7 @@ use backedge_kernels::sparse::{self as kernels, Pattern};
 pub(super) use product::sparse_matmul;
 
 use crate::Tensor;
-use crate::rules::{BilinearRule, FusedRule, sum_of};
+use crate::rules::{BilinearRule, FusedRule, plus, sum_of};
 use crate::sparse::Sparsity;
 
 /// `out[i] = sum over entries (i, j) of value * x[j]`.
@@ -32,7 +32,7 @@ pub fn sddmm(pattern: &Pattern, a: &Tensor, b: &Tensor, heads: usize) -> Tensor 
 }
 
 /// `out[i] = max over entries (i, j) of x[j]`, column by column; 0 for a row without entries.
-/// Entries that tie share the gradient evenly.
+/// Entries that tie share the gradient evenly. A maximum that is NaN passes none on.
 #[track_caller]
 pub fn spmm_max(pattern: &Pattern, x: &Tensor) -> Tensor {
     SpmmMax { pattern: pattern.clone(), max: None }.apply([x.clone()])
@@ -97,7 +97,7 @@ impl BilinearRule for Sddmm {
 
     fn forward(&self, a: &Array, b: &Array, addend: Option<Array>) -> Array {
         let dots = kernels::sddmm(self.pattern.csr(), a, b, self.heads);
-        sum_of([addend, Some(dots)].map(|term| term.map(Tensor::from))).array
+        plus(dots, addend)
     }
 
     fn transpose_left(&self, gradient: &Tensor, b: &Tensor, addend: Option<Tensor>) -> Tensor {
@@ -136,9 +136,10 @@ impl FusedRule for SpmmMax {
 
     fn plain(&self, inputs: &[Tensor]) -> Tensor {
         let ([rows, columns], count) = (endpoints(&self.pattern), self.pattern.shape()[0]);
-        let messages = inputs[0].rows(&columns);
-        let wins = messages.eq(Tensor::from(self.max().clone()).rows(&rows));
+        let messages = inputs[0].widened().rows(&columns);
+        let wins = messages.eq(Tensor::from(self.max().clone()).widened().rows(&rows));
         let ties = wins.cast(messages.dtype()).scatter_rows(&rows, count).replace(0.0, 1.0);
-        wins.select(&messages, messages.constant(0.0)).scatter_rows(&rows, count) / ties
+        let sums = wins.select(&messages, messages.constant(0.0)).scatter_rows(&rows, count);
+        (sums / ties).cast(inputs[0].dtype())
     }
 }

@@ -6,7 +6,7 @@ use backedge_kernels::Array;
 use backedge_kernels::sparse::{Pattern, Role, SparseProduct};
 
 use crate::Tensor;
-use crate::rules::{BilinearRule, sum_of};
+use crate::rules::{BilinearRule, plus};
 
 /// The sparse product of matrices with these patterns and values.
 #[track_caller]
@@ -34,8 +34,7 @@ impl BilinearRule for Values {
     const NAME: &'static str = "sparse_matmul";
 
     fn forward(&self, a: &Array, b: &Array, addend: Option<Array>) -> Array {
-        let values = self.product.values(self.wanted, [a, b]);
-        sum_of([addend, Some(values)].map(|term| term.map(Tensor::from))).array
+        plus(self.product.values(self.wanted, [a, b]), addend)
     }
 
     fn transpose_left(&self, gradient: &Tensor, b: &Tensor, addend: Option<Tensor>) -> Tensor {
