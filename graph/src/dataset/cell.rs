@@ -9,8 +9,8 @@ use jiff::tz::Offset;
 use crate::numbers::flip_if_negative;
 
 /// What spreadsheets, databases and data frames write for a missing value.
-const MISSING: [&str; 11] =
-    ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "?"];
+pub(crate) const MISSING: [&str; 10] =
+    ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "?"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Cell<'a> {
@@ -25,7 +25,7 @@ impl<'a> Cell<'a> {
     pub fn parse(text: &'a str) -> Self {
         match text.parse::<f64>() {
             Ok(number) if number.is_finite() => Self::of_number(number),
-            _ if MISSING.contains(&text) => Self::Missing,
+            _ if text.is_empty() || MISSING.contains(&text) => Self::Missing,
             _ => Self::Text(text),
         }
     }

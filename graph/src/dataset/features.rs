@@ -22,6 +22,12 @@ pub enum Features {
 }
 
 impl Features {
+    /// A table, unless there are no columns.
+    #[cfg(feature = "formats")]
+    pub(crate) fn of_columns(columns: Vec<super::Column>) -> crate::Result<Self> {
+        Ok(if columns.is_empty() { Self::None } else { Table::new(columns)?.into() })
+    }
+
     /// The number of rows, if there are features.
     pub fn rows(&self) -> Option<usize> {
         match self {

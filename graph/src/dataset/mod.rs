@@ -25,7 +25,7 @@ pub use table::Table;
 pub use targets::Targets;
 pub(crate) use texts::Texts;
 #[cfg(feature = "formats")]
-pub(crate) use {column::is_padded, column::names_codes, targets::holds_quantities};
+pub(crate) use {cell::MISSING, column::is_padded, column::names_codes, targets::holds_quantities};
 
 /// The first few of `items` for a message, and how many more there are.
 pub(crate) fn some_of(items: impl IntoIterator<Item: ToString>, most: usize) -> String {

@@ -7,6 +7,10 @@ use crate::data::{GraphsSummary, classes_of};
 use crate::error::{ensure, refuse};
 use crate::{Error, Network, NodeData, Result, Summary};
 
+/// What each part of a split may be called. The first name is the one written.
+pub(super) const PARTS: [&[&str]; 3] =
+    [&["train", "training"], &["val", "valid", "validation", "dev"], &["test", "testing"]];
+
 /// A graph or a set of graphs, with whatever its files say about the nodes, edges and graphs. It is
 /// not yet checked for any task; [`NodeData`] converts from it.
 #[derive(Clone, Debug)]

@@ -87,14 +87,17 @@ fn read_arcs(file: &NumberFile, sizes: &[usize], edge_counts: &[usize]) -> Resul
     Ok(arcs)
 }
 
-/// A column for each folder in `split` that lists all three parts, in the order of their names.
+/// A column for each folder in `split` that lists parts, in the order of their names.
 fn read_splits(folder: &Path, items: usize) -> Result<[Option<Tensor>; 3]> {
     let mut columns = [const { Vec::new() }; 3];
     for kind in contents(&folder.join("split")) {
         let mut files = NumberFiles::new(kind.join(""));
-        let parts = ["train.csv", "valid.csv", "test.csv"].map(|name| files.optional(name));
-        let [Some(train), Some(valid), Some(test)] = parts else { continue };
-        for (columns, part) in columns.iter_mut().zip([train, valid, test]) {
+        let names = ["train.csv", "valid.csv", "test.csv"];
+        if names.iter().all(|name| files.optional(name).is_none()) {
+            continue;
+        }
+        for (columns, name) in columns.iter_mut().zip(names) {
+            let part = files.required(name)?;
             columns.push(mask(items, part.column(|field| field.index("the member", 0, items))?));
         }
     }

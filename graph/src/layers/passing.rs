@@ -194,7 +194,8 @@ impl Messages {
         Self { form, ..self }
     }
 
-    /// The sum of each destination's messages.
+    /// The sum of each destination's messages. On a sampled block, plain copies count for all the
+    /// edges that they stand for.
     #[track_caller]
     pub fn sum(&self) -> Tensor {
         self.aggregate(Aggregation::Sum)

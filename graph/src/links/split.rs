@@ -68,9 +68,8 @@ impl LinkSplit {
     ) -> Result<Self> {
         let (links, edges) = (Links::new(space)?, space.graph.edges());
         ensure!(times.len() == edges, "{edges} edges need as many times, not {}", times.len());
-        if let Some(edge) = times.iter().position(|time| !time.is_finite()) {
-            refuse!("edge {edge} has the time {}", times[edge]);
-        }
+        let untimed = times.iter().filter(|time| !time.is_finite()).count();
+        ensure!(untimed == 0, "{untimed} edges have no time; give each a time");
         let date = |bundle| edges_of(bundle).map(|edge| times[edge]).fold(f64::INFINITY, f64::min);
         let mut dates: Vec<_> = links.bundles().map(date).collect();
         dates.par_sort_unstable_by(f64::total_cmp);

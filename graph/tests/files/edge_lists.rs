@@ -130,6 +130,8 @@ fn a_first_line_is_an_edge_unless_it_shows_itself_a_header() {
     assert_all_give(&["this,that\n1,2\n", "x y z\n1 2 3\n", "1 2 3 4\n", "1,2,road\n"], &["1>2"]);
     let named = ["SOURCE,TARGET\nNew York,Rome\n", "node_1;node_2\nNew York;Rome\n"];
     assert_all_give(&named, &["New York>Rome"]);
+    let qualified = ["from_city,to_city\nOslo,Rome\n", "City Source,City Target\nOslo,Rome\n"];
+    assert_all_give(&qualified, &["Oslo>Rome"]);
     assert_all_give(&["city,other,year\nNew York,Rome,1999\n"], &["New York>Rome"]);
     assert_eq!(read("source,target\n").graph.nodes(), 0);
 }
@@ -180,8 +182,12 @@ fn a_file_or_an_option_makes_edges_lead_both_ways() {
         assert!(network.is_undirected && network.graph.incoming().is_symmetric());
         assert_eq!(edges(&network), ["1>2:5", "2>1:5", "2>2:6"]);
     }
-    let directed =
-        ["# Directed graph\n1 2\n", "from,to,type\n1,2,Directed\n", "from,to,type\n1,2,rail\n"];
+    let directed = [
+        "# Directed graph\n1 2\n",
+        "# undirected: false\n1 2\n",
+        "from,to,type\n1,2,Directed\n",
+        "from,to,type\n1,2,rail\n",
+    ];
     assert_all_give(&directed, &["1>2"]);
 }
 
@@ -194,9 +200,14 @@ fn users_and_films_are_kept_apart() {
 
 #[test]
 fn a_list_of_nodes_numbers_them() {
-    for nodes in
-        ["5\n9\n2\n", "key\n5\n9\n2", "Label;Id\nx;5\ny;9\nz;2\n", "# all\n5 a\n9 b\n2 c\n"]
-    {
+    for nodes in [
+        "5\n9\n2\n",
+        "key\n5\n9\n2",
+        "Label;Id\nx;5\ny;9\nz;2\n",
+        "# all\n5 a\n9 b\n2 c\n",
+        "My nodes\nid\n5\n9\n2\n",
+        "Stations,\nid,name\n5,a\n9,b\n2,c\n",
+    ] {
         let network = read_with_nodes("2 5\n", nodes).unwrap();
         assert_eq!(ids(&network), ["5", "9", "2"], "{nodes:?}");
         assert_eq!(network.graph.to_edges(), [(2, 0)]);

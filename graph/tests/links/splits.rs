@@ -139,7 +139,7 @@ fn links_of_one_time_stay_together() {
     assert_eq!(sizes(&split(&years).unwrap()), [2, 3, 5]);
     assert_refused(split(&[7.0; 10]), "3 parts needs as many distinct times, not 1");
     assert_refused(split(&[7.0; 9]), "10 edges need as many times, not 9");
-    assert_refused(split(&[f64::NAN; 10]), "edge 0 has the time NaN");
+    assert_refused(split(&[f64::NAN; 10]), "10 edges have no time");
 }
 
 #[test]

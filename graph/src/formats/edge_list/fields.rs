@@ -1,5 +1,7 @@
 //! What single fields mean.
 
+use crate::dataset::MISSING;
+
 /// Why a line is refused.
 pub type Cause = String;
 
@@ -60,9 +62,9 @@ pub(super) fn is_undirected(field: &[u8]) -> Option<bool> {
     (says(b"undirected") || says(b"directed")).then(|| says(b"undirected"))
 }
 
-/// Whether a field is what R, pandas or a database writes for a missing value.
+/// Whether a field is a word for a missing value.
 pub(super) fn is_missing(field: &[u8]) -> bool {
-    matches!(field, b"NA" | b"N/A" | b"n/a" | b"NaN" | b"nan" | b"NULL")
+    MISSING.iter().any(|word| word.as_bytes() == field)
 }
 
 /// Whether an id is written after an apostrophe, lest a spreadsheet run it or a reader take it for

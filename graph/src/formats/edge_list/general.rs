@@ -12,7 +12,7 @@ use super::kept::Kept;
 use super::layout::Layout;
 use super::names::Names;
 use super::numbering::{self, NONE};
-use super::rows::{self, Found, Rows, SPACES};
+use super::rows::{self, COMMENT_OR_QUOTE, Found, Rows, SPACES};
 use crate::graph::EdgeBatch;
 use crate::store::Spill;
 use crate::{Error, NodeIds, Result};
@@ -138,23 +138,23 @@ impl<'a> Edges<'a> {
         {
             match found {
                 Found::Row => self.push(rows.fields()).map(|()| self.lines.push(rows.line())),
-                Found::Comment => self.check_comment(rows.comment()),
+                Found::Comment => self.check_comment(rows),
             }
             .map_err(|cause| rows.fault(cause))?;
         }
         Ok(())
     }
 
-    fn check_comment(&self, comment: &[u8]) -> Result<(), Cause> {
-        let Layout { separator, has_text_ids, columns, .. } = self.layout;
-        let fields = || comment.split(|byte| byte == separator);
+    fn check_comment(&self, rows: &Rows) -> Result<(), Cause> {
+        let (Layout { separator, has_text_ids, columns, .. }, comment) =
+            (self.layout, rows.comment());
+        let mut fields = comment.split(|byte| byte == separator);
         // Among numbers, a spreadsheet's `#N/A` is the likely cause.
-        let has_number =
-            || *separator != SPACES && fields().any(|x| x.last().is_some_and(u8::is_ascii_digit));
-        let looks_like_edge = fields().count() == columns.width && (*has_text_ids || has_number());
-        if rows::starts_with_tag(comment) && looks_like_edge {
-            let fix = "put a space after the # of a comment, or quotes around an id";
-            return Err(format!("this could be a comment or an edge; {fix}"));
+        let is_failed_cell = *separator != SPACES
+            && rows::starts_with_tag(comment)
+            && fields.any(|field| field.last().is_some_and(u8::is_ascii_digit));
+        if (*has_text_ids || is_failed_cell) && rows.could_be_row(columns.width) {
+            return Err(format!("this could be a comment or an edge; {COMMENT_OR_QUOTE}"));
         }
         Ok(())
     }

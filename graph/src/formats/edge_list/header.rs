@@ -2,6 +2,9 @@
 
 use super::fields::{is_missing, is_number};
 
+/// The header of a table of nodes is looked for below this many rows of titles.
+pub const MOST_TITLES: usize = 8;
+
 /// Names for the two ends of an edge, as [`stem`] leaves them.
 const ENDS: [[&str; 2]; 17] = [
     ["source", "target"],
@@ -112,13 +115,20 @@ pub(super) fn likely_ends(names: &[String]) -> Option<[usize; 2]> {
     numbered_ends(names).or_else(|| leading_ends(names))
 }
 
-/// The first columns after any index, if they are called `u` and `v`, or the like.
+/// The first columns after any index, if they are called `u` and `v`, or `from_city` and `to_city`,
+/// or the like.
 fn leading_ends(names: &[String]) -> Option<[usize; 2]> {
     let source = usize::from(is_index(names.first()?));
     let is_triple = RELATIONS.contains(&stem(names.get(source + 1)?).as_str());
     let target = source + 1 + usize::from(is_triple);
     let stems = [stem(&names[source]), stem(names.get(target)?)];
-    LEADING_ENDS.iter().any(|pair| stems == *pair).then_some([source, target])
+    let is_qualified = |ends: &[&str; 2]| {
+        let [a, b] =
+            [0, 1].map(|k| stems[k].strip_prefix(ends[k]).or(stems[k].strip_suffix(ends[k])));
+        a == b && a.is_some_and(|word| word.len() > 1 && word.chars().all(char::is_alphabetic))
+    };
+    (LEADING_ENDS.iter().any(|pair| stems == *pair) || ENDS.iter().any(is_qualified))
+        .then_some([source, target])
 }
 
 /// The neighbouring columns called `node_1` and `node_2`, or the like.

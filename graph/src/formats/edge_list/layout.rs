@@ -93,13 +93,18 @@ impl Layout {
             },
             is_undirected: options.undirected
                 || rows_say_undirected
-                || says(&["undirected", "sym "]),
+                || (says(&["undirected", "sym "]) && !sample.comments.iter().any(|it| denies(it))),
             rows_say_undirected,
             has_decimal_commas: column(columns.weight).any(|x| fields::shows_decimal_comma(x)),
             has_text_ids: rows.iter().any(is_text),
             columns,
         })
     }
+}
+
+/// Whether a comment is such as `undirected: false`.
+fn denies(comment: &str) -> bool {
+    matches!(header::simplified(comment).strip_prefix("undirected"), Some("false" | "no" | "0"))
 }
 
 /// `posweighted`, of KONECT's first comment `sym posweighted`.

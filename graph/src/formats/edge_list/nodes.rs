@@ -7,7 +7,7 @@ use super::fields::{self, is_number};
 use super::header;
 use super::names::Names;
 use super::rows::{Rows, SPACES};
-use super::sample::Sample;
+use super::sample::{Row, Sample};
 use crate::Result;
 
 /// Spaces separate its fields only if they do so in the edge list: elsewhere an id may have some.
@@ -17,6 +17,7 @@ pub(super) fn read(path: &Path, edge_separator: u8) -> Result<Names> {
     if !sample.is_table() || sample.separator == SPACES {
         sample = Sample::split(&head, edge_separator, sample.start);
     }
+    sample.rows.drain(..titles(&sample.rows));
     let first = sample.rows.first();
     let column = first.and_then(|first| {
         let below: Vec<_> = sample.rows[1..].iter().map(|row| &row.fields[0]).collect();
@@ -45,4 +46,16 @@ pub(super) fn read(path: &Path, edge_separator: u8) -> Result<Names> {
         names.add(id).map_err(|cause| rows.fault(cause))?;
     }
     Ok(names)
+}
+
+/// How many rows of words are above a header, such as `id`, that could not be just another id.
+fn titles(rows: &[Row]) -> usize {
+    let is_header = |at: usize| {
+        let below = Vec::from_iter(rows[at + 1..].iter().map(|row| &row.fields[..]));
+        let fields = &rows[at].fields;
+        header::node_column(fields)
+            .is_some_and(|column| fields.len() > 1 || header::is_numeric(&below, column))
+    };
+    let words = rows.iter().take_while(|row| !row.fields.iter().any(|field| is_number(field)));
+    (0..words.count().min(header::MOST_TITLES + 1)).find(|&at| is_header(at)).unwrap_or(0)
 }

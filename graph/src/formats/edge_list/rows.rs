@@ -10,6 +10,10 @@ use crate::{Error, Result};
 /// As a separator, any run of spaces and tabs.
 pub(super) const SPACES: u8 = b' ';
 
+/// The remedy for a line that [could be a row](Rows::could_be_row).
+pub const COMMENT_OR_QUOTE: &str =
+    "put a space after the mark of a comment, or quotes around a text";
+
 /// How many lines, besides comments and empty ones, show what a file is like.
 pub(super) const HEAD_ROWS: usize = 64;
 
@@ -179,6 +183,13 @@ impl<'a> Rows<'a> {
     /// The comment, with its mark.
     pub fn comment(&self) -> &[u8] {
         self.csv.get_ref().line.trim_ascii()
+    }
+
+    /// Whether the comment could be a row of `width` fields that starts with a text, such as `#1 hit`.
+    pub fn could_be_row(&self, width: usize) -> bool {
+        let (comment, separator) = (self.comment(), self.csv.get_ref().separator);
+        matches!(comment, &[_, second, ..] if is_letter(second) || second.is_ascii_digit())
+            && comment.split(|&byte| byte == separator).count() == width
     }
 
     /// Where the row or comment starts and ends.

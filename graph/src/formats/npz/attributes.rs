@@ -7,16 +7,14 @@ use super::sparse::csr_matrix;
 use crate::Result;
 use crate::error::{ensure, refuse};
 use crate::formats::Attributes;
-use crate::formats::data_set::is_whole;
+use crate::formats::data_set::{PARTS, is_whole};
 use crate::formats::numpy::{converted, floats};
 
-/// What each part of a split may be called. The first name is the one written.
-const PARTS: [&[&str]; 3] = [&["train"], &["val", "valid", "validation"], &["test"]];
 /// A sparse matrix with more elements than this is written as compressed rows.
 const MAX_DENSE: usize = 1 << 26;
 
 /// The keys for one kind of item. The first of each list is the one written.
-pub(super) struct Keys {
+pub(in crate::formats) struct Keys {
     item: &'static str,
     features: &'static [&'static str],
     /// What the keys of sparse features start with.
@@ -26,7 +24,7 @@ pub(super) struct Keys {
     masks: &'static str,
 }
 
-pub(super) const NODES: Keys = Keys {
+pub(in crate::formats) const NODES: Keys = Keys {
     item: "node",
     features: &["x", "node_features"],
     sparse_features: &["attr_", "attr_matrix."],
@@ -40,7 +38,7 @@ pub(super) const EDGES: Keys = Keys {
     labels: &["edge_label"],
     masks: "edge_",
 };
-pub(super) const GRAPHS: Keys = Keys {
+pub(in crate::formats) const GRAPHS: Keys = Keys {
     item: "graph",
     features: &["graph_attr"],
     sparse_features: &["graph_attr_"],
@@ -49,13 +47,13 @@ pub(super) const GRAPHS: Keys = Keys {
 };
 
 impl Keys {
-    pub fn read(&self, arrays: &mut Arrays, items: usize) -> Result<Attributes> {
+    pub(super) fn read(&self, arrays: &mut Arrays, items: usize) -> Result<Attributes> {
         let attributes = self.read_values(arrays)?;
         self.complete(attributes, arrays, items)
     }
 
     /// The features and the labels, whose rows may be what tells the number of items.
-    pub fn read_values(&self, arrays: &mut Arrays) -> Result<Attributes> {
+    pub(super) fn read_values(&self, arrays: &mut Arrays) -> Result<Attributes> {
         let sparse = self.sparse_features.iter().find(|key| arrays.contains(&format!("{key}data")));
         let features = match (arrays.find(self.features), sparse) {
             (Some(key), _) => Some(matrix(key, floats(arrays.required(key)?)?)?),
@@ -72,7 +70,7 @@ impl Keys {
     }
 
     /// Checks the number of rows, and adds the masks.
-    pub fn complete(
+    pub(super) fn complete(
         &self,
         mut attributes: Attributes,
         arrays: &mut Arrays,
@@ -114,7 +112,29 @@ impl Keys {
         Ok((mask.size(1) > 0).then_some(mask))
     }
 
-    pub fn write(&self, attributes: &Attributes, arrays: &mut Vec<(String, Tensor)>) {
+    /// Refuses a part of a split under a name that is not read: ignoring it would put a random split
+    /// in place of the user's.
+    pub fn check_no_other_split(&self, attributes: &Attributes, unread: &[String]) -> Result<()> {
+        let Self { item, masks, .. } = self;
+        let others = [EDGES.masks, GRAPHS.masks].into_iter().filter(|other| other != masks);
+        for (_, names) in attributes.masks.iter().zip(PARTS).filter(|(mask, _)| mask.is_none()) {
+            // `dev` is as often a deviation.
+            let is_name = |word: &str| word != "dev" && names.contains(&word);
+            let names_the_part = |key: &&String| {
+                !others.clone().any(|other| key.starts_with(other))
+                    && key.to_lowercase().split('_').any(is_name)
+            };
+            if let Some(other) = unread.iter().find(names_the_part) {
+                let key = format!("{masks}{}_mask", names[0]);
+                refuse!(
+                    "it has `{other}` but no `{key}`; save that as one true or false for each {item}"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn write(&self, attributes: &Attributes, arrays: &mut Vec<(String, Tensor)>) {
         if let Some(features) = &attributes.features {
             match features.pattern().filter(|_| features.numel() > MAX_DENSE).map(|rows| rows.csr())
             {
@@ -143,27 +163,6 @@ impl Keys {
             arrays.extend(mask.as_ref().map(|mask| (key, vector_if_one_column(mask))));
         }
     }
-}
-
-/// Refuses a part of a split under a name that is not read: ignoring it would put a random split in
-/// place of the user's.
-pub(in crate::formats) fn check_no_other_split(
-    nodes: &Attributes,
-    unread: &[String],
-) -> Result<()> {
-    for (_, names) in nodes.masks.iter().zip(PARTS).filter(|(mask, _)| mask.is_none()) {
-        let names_the_part = |key: &&String| {
-            let is_for_others = [EDGES, GRAPHS].iter().any(|keys| key.starts_with(keys.masks));
-            !is_for_others && key.to_lowercase().split('_').any(|word| names.contains(&word))
-        };
-        if let Some(other) = unread.iter().find(names_the_part) {
-            refuse!(
-                "it has `{other}` but no `{}_mask`; save that as one true or false for each node",
-                names[0]
-            );
-        }
-    }
-    Ok(())
 }
 
 /// A vector becomes one column.

@@ -6,7 +6,7 @@ mod read;
 mod sparse;
 mod write;
 
-pub(super) use attributes::check_no_other_split;
+pub(super) use attributes::{GRAPHS, NODES};
 pub(super) use read::read;
 pub(super) use write::write;
 

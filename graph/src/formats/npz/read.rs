@@ -5,7 +5,7 @@ use std::path::Path;
 use backedge_autograd::DType;
 
 use super::arrays::Arrays;
-use super::attributes::{EDGES, GRAPHS, NODES, check_no_other_split, matrix};
+use super::attributes::{EDGES, GRAPHS, NODES, matrix};
 use super::sparse::{csr_graph, scipy_graph};
 use super::{IDS, TEXT_IDS};
 use crate::error::{ensure, refuse};
@@ -51,7 +51,7 @@ pub(in crate::formats) fn read(path: &Path, extent: Extent) -> Result<DataSet> {
     }
     match extent {
         Extent::Structure => {}
-        Extent::NodeAttributes => check_no_other_split(&data.nodes, &arrays.unread)?,
+        Extent::NodeAttributes => NODES.check_no_other_split(&data.nodes, &arrays.unread)?,
         Extent::Everything => data.edges = EDGES.read(arrays, edges)?,
     }
     data.unread = std::mem::take(&mut arrays.unread);

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::TableOptions;
+use super::join::without_point;
 use super::joined::Joined;
 use crate::dataset::{Cell, Column, Kind, holds_quantities, is_padded, some_of};
 use crate::error::{InFile, refuse};
@@ -13,10 +14,13 @@ use crate::{Problem, Result, Targets};
 const USUAL: [&str; 8] =
     ["label", "labels", "target", "class", "y", "classlabel", "nodelabel", "graphlabel"];
 
+pub(super) fn is_usual_name(name: &str) -> bool {
+    USUAL.contains(&simplified(name).as_str())
+}
+
 /// The free columns that have a usual name for labels. Gephi's `Label`, a caption, is not one.
-pub(super) fn usual(table: &Joined) -> Vec<usize> {
-    let is_usual =
-        |&column: &usize| USUAL.contains(&simplified(&table.sheet.names[column]).as_str());
+fn usual(table: &Joined) -> Vec<usize> {
+    let is_usual = |&column: &usize| is_usual_name(&table.sheet.names[column]);
     table.free().filter(is_usual).filter(|&column| could_be_labels(table, column)).collect()
 }
 
@@ -84,13 +88,22 @@ pub(super) fn read(
         Targets::from_columns(&columns, regression).and_then(|it| it.check().map(|()| it));
     let mut targets = targets.in_file(&sheet.path)?;
     if let Targets::Classes { names, of_item } = &mut targets {
-        // `01` stays `01`.
+        let (mut spellings, mut merged) = (vec![None; names.len()], None);
         for (&class, row) in of_item.iter().zip(table.rows_for(indices[0], problem)?) {
-            let text = row.map_or("", |row| sheet.columns[indices[0]].get(row as usize));
-            if class >= 0 && is_padded(text) {
-                text.clone_into(&mut names[class as usize]);
+            let (Ok(class), Some(row)) = (usize::try_from(class), row) else { continue };
+            let text = without_point(sheet.columns[indices[0]].get(row as usize));
+            let first = *spellings[class].get_or_insert(text);
+            if first != text {
+                merged.get_or_insert_with(|| {
+                    format!("`{first}` and `{text}` are taken as one class")
+                });
+            }
+            // `01` stays `01`.
+            if is_padded(text) {
+                text.clone_into(&mut names[class]);
             }
         }
+        problem.notes.extend(merged);
         problem.notes.extend(look_alike(names).or_else(|| lone_classes(names, of_item)));
     }
 

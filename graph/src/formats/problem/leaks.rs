@@ -27,6 +27,21 @@ pub(super) fn detector(targets: &Targets) -> Box<dyn Fn(&Column) -> bool + '_> {
     }
 }
 
+/// Whether a column that has a cell for each label holds the labels themselves.
+pub(super) fn is_copy(column: &Column, targets: &Targets) -> bool {
+    match targets {
+        Targets::Classes { names, of_item } => (column.cells().zip(of_item))
+            .all(|(cell, &class)| class < 0 || cell == Cell::parse(&names[class as usize])),
+        Targets::Quantities { values, .. } | Targets::Flags { values, .. } => {
+            // An array may have held them as `f32`.
+            let agree = |(cell, label): (Cell, f32)| {
+                label.is_nan() || cell.number().is_some_and(|number| number as f32 == label)
+            };
+            values.unbind(1).iter().any(|labels| column.cells().zip(labels.to_vec()).all(agree))
+        }
+    }
+}
+
 /// A cell for each graph, if its nodes agree, as they do in a column that was copied from the graphs'.
 pub(super) fn by_graph(column: &Column, graphs: &GraphIds) -> Option<Column> {
     let mut first_nodes = vec![None; graphs.ids.len()];

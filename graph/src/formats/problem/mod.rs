@@ -49,8 +49,15 @@ impl Problem {
             || data.graphs.as_ref().is_some_and(|graphs| graphs.attributes.labels.is_some());
         let task = task.into().unwrap_or(if is_set { Task::Graph } else { Task::Node });
         let needs_masks = tables.split_column.is_none() && !tables.is_unlabelled;
-        if task == Task::Node && needs_masks && extension(path) == "npz" {
-            npz::check_no_other_split(&data.nodes, &data.unread).in_file(path)?;
+        if needs_masks && extension(path) == "npz" {
+            match (task, &data.graphs) {
+                (Task::Node, _) => npz::NODES.check_no_other_split(&data.nodes, &data.unread),
+                (Task::Graph, Some(graphs)) => {
+                    npz::GRAPHS.check_no_other_split(&graphs.attributes, &data.unread)
+                }
+                _ => Ok(()),
+            }
+            .in_file(path)?;
         }
         let kinds = Self::kinds_of(&data.network.graph);
         if options.undirected {

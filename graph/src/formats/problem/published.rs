@@ -7,7 +7,7 @@ use crate::data::classes_of;
 use crate::dataset::{holds_quantities, some_of};
 use crate::error::ensure;
 use crate::formats::{Attributes, DataSet, Graphs};
-use crate::{Column, Features, GraphIds, NodeIds, Problem, Result, Split, Table, Targets, Task};
+use crate::{Column, Features, GraphIds, NodeIds, Problem, Result, Split, Targets, Task};
 
 /// In a set of graphs, features up to this wide are a table, which may have categories.
 const MAX_TABLE_COLUMNS: usize = 256;
@@ -23,7 +23,7 @@ pub(super) fn problem(data: DataSet, task: Task, options: &TableOptions) -> Resu
     }
     // Where whole graphs are the items, the labels of their parts describe them.
     let features = |attributes: &Attributes| match graphs {
-        Some(_) if task != Task::Node => table(attributes, &options.ignore_columns),
+        Some(_) if task != Task::Node => table(attributes),
         _ => Ok(attributes
             .features
             .clone()
@@ -43,7 +43,7 @@ pub(super) fn problem(data: DataSet, task: Task, options: &TableOptions) -> Resu
             "it is a set of {count} graphs with a label each, so its task is `graph`"
         );
         // TU counts its graphs from 1, as it does its nodes.
-        let first = u64::from(problem.network.ids.find("0").is_none());
+        let first = u64::from(problem.network.ids == NodeIds::counting(1, of_node.len()));
         problem.graphs = Some(GraphIds { of_node, ids: NodeIds::counting(first, count) });
         if attributes.features.is_some() {
             problem.notes.push("the features of whole graphs are not used".into());
@@ -92,7 +92,7 @@ pub(super) fn targets(labels: &Tensor, task: Task, regression: Option<bool>) -> 
 }
 
 /// The features as `feature 1` and so on, and the labels as categories called `label 1` and so on.
-fn table(attributes: &Attributes, ignored: &[String]) -> Result<Features> {
+fn table(attributes: &Attributes) -> Result<Features> {
     if let (Some(x), None) = (&attributes.features, &attributes.labels)
         && x.size(1) > MAX_TABLE_COLUMNS
     {
@@ -108,9 +108,7 @@ fn table(attributes: &Attributes, ignored: &[String]) -> Result<Features> {
     let feature = if are_codes { Column::codes } else { Column::numbers };
     let features = (1..).zip(features).map(|(k, values)| feature(format!("feature {k}"), values));
     let labels = (1..).zip(labels).map(|(k, values)| Column::codes(format!("label {k}"), values));
-    let is_wanted = |column: &Column| !ignored.iter().any(|name| name == column.name());
-    let columns = Vec::from_iter(features.chain(labels).filter(is_wanted));
-    Ok(if columns.is_empty() { Features::None } else { Table::new(columns)?.into() })
+    Features::of_columns(features.chain(labels).collect())
 }
 
 fn columns(matrix: &Tensor) -> Vec<Vec<f64>> {

@@ -6,14 +6,13 @@ use super::TableOptions;
 use super::joined::Joined;
 use crate::dataset::Cell;
 use crate::error::ensure;
+use crate::formats::data_set::PARTS;
 use crate::formats::edge_list::EdgeRows;
 use crate::formats::edge_list::fields::{self, Cause, shown};
 use crate::formats::edge_list::header::simplified;
 use crate::formats::read::is_edge_list;
 use crate::{DataSet, Problem, ReadOptions, Result, Split};
 
-const PARTS: [&[&str]; 3] =
-    [&["train", "training"], &["val", "valid", "validation", "dev"], &["test", "testing"]];
 pub(super) const NEEDS_EDGE_LIST: &str =
     "the split and the times of links must be columns of an edge list";
 const SPLIT_NAMES: [&str; 4] = ["split", "set", "subset", "partition"];

@@ -5,17 +5,14 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use crate::dataset::{Cell, Column, Texts};
+use crate::dataset::{Cell, Column, Kind, Texts};
 use crate::error::{InFile, ensure, refuse};
 use crate::formats::edge_list::fields::{self, Cause, is_number};
-use crate::formats::edge_list::rows::{Position, Rows};
+use crate::formats::edge_list::rows::{COMMENT_OR_QUOTE, Found, Position, Rows};
 use crate::formats::edge_list::sample::Sample;
 use crate::formats::edge_list::{self, columns, header};
 use crate::formats::names::extension;
 use crate::{Error, Result};
-
-/// A header is looked for below this many rows of titles.
-const MAX_TITLES: usize = 8;
 
 pub(super) struct Sheet {
     pub path: PathBuf,
@@ -64,7 +61,18 @@ impl Sheet {
         let (mut columns, mut lines) = (vec![Texts::default(); names.len()], Vec::new());
         let mut text = head[body.offset..].chain(rest);
         let mut rows = Rows::new(&mut text, sample.separator, body.lines);
-        while rows.next_row()? {
+        let mut sampled =
+            sample.rows.iter().filter(|row| row.span[0].lines >= body.lines).peekable();
+        let starts_with_texts =
+            sampled.peek().is_none() || sampled.any(|row| header::is_word(&row.fields[0]));
+        while let Some(found) = rows.advance()? {
+            if found == Found::Comment {
+                if starts_with_texts && rows.could_be_row(names.len()) {
+                    let cause = format!("this could be a comment or a row; {COMMENT_OR_QUOTE}");
+                    return Err(rows.fault(cause));
+                }
+                continue;
+            }
             push_row(&mut columns, rows.fields(), least).map_err(|cause| rows.fault(cause))?;
             lines.push(rows.line());
         }
@@ -103,7 +111,11 @@ impl Sheet {
         if !(has_marked_numbers(cells, ',')
             || self.has_decimal_commas && has_marked_numbers(cells, '.'))
         {
-            return Ok(Column::parse(name, cells));
+            let column = Column::parse(name, cells);
+            return match word_among_decimal_commas(&column) {
+                Some(row) => Err(self.fault(row, column.spoilt_by(row))),
+                None => Ok(column),
+            };
         }
         let number = |(row, text): (usize, &str)| {
             let number = match Cell::parse(text) {
@@ -139,6 +151,17 @@ fn has_marked_numbers(cells: &Texts, mark: char) -> bool {
     cells.contains(mark) && cells.iter().all(is_numeric) && cells.iter().any(is_number)
 }
 
+/// The row that spoils a column, as it would if the numbers had decimal points.
+fn word_among_decimal_commas(column: &Column) -> Option<usize> {
+    let texts = || column.cells().map(|cell| cell.to_string());
+    let shows_comma = |cell| matches!(cell, Cell::Text(text) if fields::shows_decimal_comma(text));
+    column.cells().any(shows_comma).then_some(())?;
+    match Column::texts(column.name(), texts().map(|text| text.replace(',', "."))).kind() {
+        Kind::Spoilt(row) => Some(row),
+        _ => None,
+    }
+}
+
 fn push_row<'a>(
     columns: &mut [Texts],
     row: impl Iterator<Item = &'a [u8]>,
@@ -170,7 +193,8 @@ fn find_header(sample: &Sample, clues: &Clues) -> Result<(Vec<String>, Position)
     let rows = Vec::from_iter(sample.rows.iter().map(|row| row.fields.as_slice()));
     let names_ids = |row: &[String]| row.iter().any(|name| (clues.is_id_name)(name));
     let is_id = |field: &str| is_number(field) || (clues.is_id)(field);
-    let mut above_data = rows.iter().take(MAX_TITLES + 1).take_while(|row| !is_id(&row[0]));
+    let mut above_data =
+        rows.iter().take(header::MOST_TITLES + 1).take_while(|row| !is_id(&row[0]));
     let has_columns = rows.iter().any(|row| row.len() > 1);
     let is_title = |row: &[String]| has_columns && header::is_lone_word(row) && !is_id(&row[0]);
     if let Some(at) = above_data.position(|row| names_ids(row) && !is_title(row)) {

@@ -9,7 +9,7 @@ use crate::dataset::{Cell, Kind, names_codes, some_of};
 use crate::error::{InFile, ensure, refuse};
 use crate::formats::names::extension;
 use crate::store::Spill;
-use crate::{Column, Features, Problem, Result, Table, Task};
+use crate::{Column, Features, Problem, Result, Task};
 
 /// Adds what the files of `options` hold.
 pub(super) fn read(
@@ -38,10 +38,12 @@ pub(super) fn read(
     } else if let Some(table) = tables.first_mut() {
         options.label_column.iter().for_each(|name| table.take_named(name));
     }
+    let unfound = Vec::from_iter(options.ignore_columns.iter().filter(|name| {
+        let published = [&mut problem.features, &mut problem.edge_features];
+        !published.map(|features| drop_column(features, name)).contains(&true)
+    }));
     if !options.is_unlabelled {
-        let are_published = problem.graphs.is_some() && options.features.is_none();
-        let ignored = options.ignore_columns.iter().filter(|_| !are_published);
-        for choice in options.id_column.iter().chain(&options.graph_column).chain(ignored) {
+        for choice in options.id_column.iter().chain(&options.graph_column).chain(unfound) {
             find(&tables, choice)?;
         }
     }
@@ -49,6 +51,15 @@ pub(super) fn read(
         problem.features = features(table, problem, options)?;
     }
     Ok(())
+}
+
+/// Whether `features` had a column of this name.
+fn drop_column(features: &mut Features, name: &str) -> bool {
+    let Features::Table(table) = features else { return false };
+    let mut columns = table.columns().to_vec();
+    let found = columns.extract_if(.., |it| it.name().eq_ignore_ascii_case(name)).count() > 0;
+    *features = Features::of_columns(columns).expect("they were in a table");
+    found
 }
 
 /// Sets the features, unless they are in a table, whose columns may yet get other roles.
@@ -104,7 +115,7 @@ fn are_one_file(a: &Path, b: &Path) -> bool {
 /// The last table that has a column, and the column.
 fn find(tables: &[Joined], choice: &str) -> Result<(usize, usize)> {
     let in_table = |table: usize| Some((table, tables[table].sheet.find(choice)?));
-    ensure!(!tables.is_empty(), "the column `{choice}` needs a table of features or labels");
+    ensure!(!tables.is_empty(), "there is no column `{choice}`, nor a table of features or labels");
     match (0..tables.len()).rev().find_map(in_table) {
         Some(found) => Ok(found),
         None => {
@@ -134,6 +145,8 @@ fn read_schedule(
         let parse = schedule::times(tables[table].sheet.has_decimal_commas);
         problem.times = Some(schedule::read(&tables[table], column, problem, parse)?);
         take(tables, found);
+        // Asking for times is asking for a split by them, unless one is asked for too.
+        problem.split = None;
     }
     let usual = |table: usize| Some((table, schedule::usual_split(&tables[table])?));
     let found = match &options.split_column {
@@ -142,7 +155,6 @@ fn read_schedule(
     };
     let Some(found @ (table, column)) = found else { return Ok(()) };
     take(tables, found);
-    // Asking for times is asking for a split by them.
     if options.split_column.is_some() || options.time_column.is_none() {
         let parts = schedule::read(&tables[table], column, problem, schedule::part)?;
         problem.split = Some(schedule::split(&parts));
@@ -211,20 +223,31 @@ fn features(table: &Joined, problem: &mut Problem, options: &TableOptions) -> Re
         problem.notes.extend((!columns.is_empty()).then_some(note));
         return Ok(Features::None);
     }
-    if let Some(targets) = problem.targets.as_ref().filter(|_| problem.task != Task::Link) {
-        let detect = leaks::detector(targets);
-        let graphs = problem.graphs.as_ref().filter(|_| problem.task == Task::Graph);
-        let gives_away = |column: &Column| match graphs {
-            Some(graphs) => leaks::by_graph(column, graphs).is_some_and(|column| detect(&column)),
-            None => detect(column),
-        };
-        for name in columns.iter().filter(|column| gives_away(column)).map(|column| column.name()) {
-            problem.notes.push(format!(
+    drop_labels(&mut columns, problem);
+    Features::of_columns(columns)
+}
+
+/// Leaves out the columns that are the labels over again, and notes others that give them away.
+fn drop_labels(columns: &mut Vec<Column>, problem: &mut Problem) {
+    let Some(targets) = problem.targets.as_ref().filter(|_| problem.task != Task::Link) else {
+        return;
+    };
+    let detect = leaks::detector(targets);
+    let graphs = problem.graphs.as_ref().filter(|_| problem.task == Task::Graph);
+    columns.retain(|column| {
+        let by_graph = graphs.map(|graphs| leaks::by_graph(column, graphs));
+        let by_item = by_graph.as_ref().map_or(Some(column), Option::as_ref);
+        let Some(by_item) = by_item.filter(|column| detect(column)) else { return true };
+        let name = column.name();
+        let is_labels = labels::is_usual_name(name) || leaks::is_copy(by_item, targets);
+        problem.notes.push(match is_labels {
+            true => format!("the column `{name}` is left out of the features, as it holds the labels"),
+            false => format!(
                 "the column `{name}` gives the labels away; ignore it if it is not known before they are"
-            ));
-        }
-    }
-    Ok(Table::new(columns)?.into())
+            ),
+        });
+        !is_labels
+    });
 }
 
 /// A note on a column of text such as `$1,200` or `31/01/2024`.

@@ -14,9 +14,11 @@ pub(super) fn assert_says(result: Result<Network>, expected: &str) {
 
 #[test]
 fn a_bad_line_is_reported_with_file_line_and_cause() {
-    let cases: [(&[u8], &str); 22] = [
+    let cases: [(&[u8], &str); 24] = [
         (b"a,b\nc,d\n1,2\n2,3\n", "line 1: this could be a header or an edge"),
         (b"1,2\n2,NA\n", "line 2: the target is missing"),
+        (b"1,2\n2,#N/A\n", "line 2: the target is missing"),
+        (b"from,to\n#a,#b\n#2024,#a\n", "line 3: this could be a comment or an edge"),
         (b"#N/A,2\n2,3\n", "line 1: this could be a comment or an edge"),
         (b"a,b\nsource,target\nb,c\n", "line 2: this could be a header or an edge"),
         (b"a,b\n\xff,b\nc\n", "line 2: the id"),

@@ -79,6 +79,8 @@ fn files_that_disagree_are_refused() {
     let samples = Samples::new();
     samples.write("TOY/TOY_node_labels.txt", "not needed for the graph alone");
     assert_eq!(Network::read(samples.path("TOY"), options).unwrap().graph.edges(), 4);
+    fs::remove_file(samples.path("ogb/split/random/valid.csv")).unwrap();
+    assert_refused(samples.path("ogb"), options, "valid.csv is missing");
     fs::remove_file(samples.path("ogb/raw/edge.csv")).unwrap();
     assert_refused(samples.path("ogb"), options, "edge.csv is missing");
     assert_refused(samples.path(""), options, "name a graph file in it");

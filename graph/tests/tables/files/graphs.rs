@@ -1,10 +1,11 @@
 //! Sets of graphs, and data sets that bring their own labels.
 
 use backedge_autograd::Tensor;
+use backedge_autograd::interop::numpy::save_npz;
 use backedge_graph::{DataSet, Features, NodeData, Problem, Split, TableOptions, Task};
 
 use super::{Files, column_names, labels, some, values};
-use crate::assert_refused;
+use crate::{assert_noted, assert_refused};
 
 fn molecules(nodes: &str) -> Files {
     Files::new("a,b\nc,d\n").features(nodes).with(|it| it.task = Task::Graph)
@@ -23,6 +24,12 @@ fn a_column_divides_the_nodes_into_graphs() {
     );
     assert_eq!(problem.split, Some(Split::from([vec![1], vec![], vec![0]])));
 
+    let by_number = molecules("id,mol\na,m\nb,m\nc,n\nd,n\n").labels("mol,y\nm,0\nn,1\n");
+    assert_eq!(
+        labels(&by_number.with(|it| it.tables.graph_column = some("2")).read().unwrap()),
+        "0 1"
+    );
+
     let in_one_file = |last: &str| {
         let nodes = format!("id,mol,atom,y\na,m,C,0.5\nb,m,O,\nc,n,C,2\n{last}\n");
         molecules(&nodes).with(|it| it.tables.graph_column = some("mol")).read()
@@ -40,7 +47,7 @@ fn a_column_divides_the_nodes_into_graphs() {
 }
 
 #[test]
-fn a_copy_of_the_graphs_labels_among_the_nodes_is_noted() {
+fn a_copy_of_the_graphs_labels_among_the_nodes_is_left_out() {
     let [mut edges, mut nodes, mut graphs] =
         ["from,to\n", "id,graph,atom,kind\n", "graph,kind\n"].map(String::from);
     for graph in 0..12 {
@@ -50,8 +57,9 @@ fn a_copy_of_the_graphs_labels_among_the_nodes_is_noted() {
         graphs += &format!("m{graph},{kind}\n");
     }
     let files = Files::new(&edges).features(nodes).labels(&graphs);
-    let notes = files.with(|it| it.task = Task::Graph).read().unwrap().notes.join("; ");
-    assert!(notes.contains("`kind` gives the labels away") && !notes.contains("`atom`"), "{notes}");
+    let problem = files.with(|it| it.task = Task::Graph).read().unwrap();
+    assert_eq!(column_names(&problem.features), ["atom"]);
+    assert_noted(&problem.notes, "`kind` is left out");
 }
 
 #[test]
@@ -77,7 +85,37 @@ fn the_labels_of_nodes_and_edges_describe_their_graphs() {
         assert_eq!(values(&problem.edge_features), [0., 1., 0., 1., 1., 0., 1., 0.]);
         assert_eq!(problem.graphs.unwrap().ids.find("2"), Some(1));
         assert_refused(read(Task::Node), "its task is `graph`");
+
+        let without = |name: &str| {
+            let tables = TableOptions { ignore_columns: vec![name.into()], ..Default::default() };
+            Problem::read(path, Task::Graph, &files.reading, &tables)
+        };
+        let problem = without("Label 1").unwrap();
+        assert_eq!(column_names(&problem.features), ["feature 1"]);
+        assert!(matches!(problem.edge_features, Features::None));
+        assert_refused(without("label 2"), "no column `label 2`");
     }
+}
+
+#[test]
+fn an_archive_of_graphs_keeps_its_numbers_and_its_split() {
+    let (files, numbers) = (Files::new(""), |values: &[i64]| Tensor::from(values));
+    let read = |key: &str, part: Tensor| {
+        let path = files.folder.path().join("set.npz");
+        let arrays = [
+            ("edge_index", numbers(&[0, 2, 1, 2]).reshape(&[2, 2])),
+            ("n_id", numbers(&[7, 8, 9])),
+            ("batch", numbers(&[0, 0, 1])),
+            ("graph_y", numbers(&[0, 1])),
+            (key, part),
+        ];
+        save_npz(&path, arrays).unwrap();
+        Problem::read(path, Task::Graph, &files.reading, &files.tables)
+    };
+    let problem = read("graph_training_mask", numbers(&[0, 1])).unwrap();
+    assert_eq!(problem.graphs.unwrap().ids.find("0"), Some(0));
+    assert_eq!(problem.split.unwrap().train, [1]);
+    assert_refused(read("train_idx", numbers(&[1])), "no `graph_train_mask`");
 }
 
 #[test]
@@ -105,6 +143,10 @@ fn a_data_set_keeps_its_labels_and_split_and_links_never_see_them() {
     let pose = |data, task| Problem::from_data_set(data, task, &TableOptions::default()).unwrap();
     let problem = pose(data.clone(), Task::Node);
     assert_eq!((labels(&problem), &problem.split), (labels(&expected), &expected.split));
+    let files =
+        Files::new("").features(String::from_iter((0..34).map(|id| format!("{id},{id}\n"))));
+    let timed = TableOptions { time_column: some("2"), ..files.tables.clone() };
+    assert_eq!(Problem::from_data_set(data.clone(), Task::Node, &timed).unwrap().split, None);
     let links = pose(data.clone(), Task::Link);
     assert!(links.targets.is_none() && links.split.is_none());
     assert!(matches!(links.features, Features::Matrix(x) if x.shape() == [34, 34]));

@@ -79,6 +79,8 @@ fn a_table_of_nothing_but_captions_has_no_features() {
 fn cells_that_may_not_be_read_as_meant_are_noted() {
     let table = "id,price,day,room,y\n1,$5,31/01/2024,A1,Cat\n2,$7,01/02/2024,B2,cat\n10,,,C3,01\n";
     let problem = path().features(table).read().unwrap();
+    let merged = path().labels("1,01\n2,1\n10,2\n").read().unwrap();
+    assert_noted(&merged.notes, "`01` and `1` are taken as one class");
     assert_eq!((labels(&problem), problem.notes.len()), ("Cat cat 01".into(), 3));
     for note in ["`Cat` and `cat` are two", "if `$5` is a number", "`day` is read as text"] {
         assert_noted(&problem.notes, note);
@@ -169,6 +171,16 @@ fn a_column_that_gives_the_label_away_is_noted() {
 }
 
 #[test]
+fn labels_from_another_file_are_not_features_too() {
+    let edges = String::from_iter((0..29).map(|node| format!("{node},{}\n", node + 1)));
+    let row = |id: usize| format!("{id},{},{},{}\n", id % 7, ["no", "yes"][id % 2], id % 2);
+    let files = Files::new(&edges)
+        .features(format!("id,y,label,copy\n{}", String::from_iter((0..30).map(row))))
+        .labels(&String::from_iter((0..30).map(|id| format!("{id},{}\n", id % 2))));
+    assert_eq!(column_names(&files.read().unwrap().features), ["y"]);
+}
+
+#[test]
 fn faults_are_named_with_their_lines() {
     for (table, words) in [
         ("id,y\n1,a\n2,b\n\n1,c\n", "features.csv: line 5: the id 1 is also on line 2"),
@@ -191,6 +203,8 @@ fn faults_are_named_with_their_lines() {
         ("id;x;y\n1;2;a\n2;1,234;b\n", "line 3: in the column `x`, the value 1,234 could have a"),
         ("id,x,y\n1,1.5,a\n2,2,b\n10,3,a\n4,4,b\n5,five,a\n", "line 6: the column `x` has numbers"),
         ("id,y\n1,1.5\n2,2\n10,3\n4,4\n5,five\n", "line 6: the label `five`"),
+        ("id;y\n1;1,5\n2;2\n10;3\n4;4\n5;five\n", "line 6: the column `y` has numbers"),
+        ("song,id,y\nHey,1,a\n#1 hit,2,b\n", "line 3: this could be a comment or a row"),
         ("id,y,split\n1,a,train\n2,b,tset\n", "line 3: the split \"tset\" is not"),
         (",page,y\n1,2,a\n2,10,b\n10,1,a\n", "could be in the first column or in `page`"),
     ] {
