@@ -130,8 +130,13 @@ fn a_first_line_is_an_edge_unless_it_shows_itself_a_header() {
     assert_all_give(&["this,that\n1,2\n", "x y z\n1 2 3\n", "1 2 3 4\n", "1,2,road\n"], &["1>2"]);
     let named = ["SOURCE,TARGET\nNew York,Rome\n", "node_1;node_2\nNew York;Rome\n"];
     assert_all_give(&named, &["New York>Rome"]);
-    let qualified = ["from_city,to_city\nOslo,Rome\n", "City Source,City Target\nOslo,Rome\n"];
+    let qualified =
+        ["from_city,to_city\nOslo,Rome\n", "Flights\nCity Target,City Source\nRome,Oslo\n"];
     assert_all_give(&qualified, &["Oslo>Rome"]);
+    assert_all_give(
+        &["cost,src_ip,dst_ip\n5,1,2\n", "a,b,from_day,to_day,cost\n1,2,3,4,5\n"],
+        &["1>2:5"],
+    );
     assert_all_give(&["city,other,year\nNew York,Rome,1999\n"], &["New York>Rome"]);
     assert_eq!(read("source,target\n").graph.nodes(), 0);
 }

@@ -112,23 +112,32 @@ pub(super) fn is_counting(names: &[String]) -> bool {
 
 /// The ends of a header without [`named_ends`], if its names hint at them.
 pub(super) fn likely_ends(names: &[String]) -> Option<[usize; 2]> {
-    numbered_ends(names).or_else(|| leading_ends(names))
+    numbered_ends(names).or_else(|| leading_ends(names)).or_else(|| qualified_ends(names))
 }
 
-/// The first columns after any index, if they are called `u` and `v`, or `from_city` and `to_city`,
-/// or the like.
+/// The first two columns beside indices and weights, if they are called `from_city` and `to_city`, or
+/// the like. Later ones may be times or places.
+pub(super) fn qualified_ends(names: &[String]) -> Option<[usize; 2]> {
+    let is_other = |name: &str| is_index(name) || WEIGHTS.contains(&simplified(name).as_str());
+    let mut columns = (0..names.len()).filter(|&column| !is_other(&names[column]));
+    let (first, second) = (columns.next()?, columns.next()?);
+    [[first, second], [second, first]].into_iter().find(|columns| {
+        let stems = columns.map(|column| stem(&names[column]));
+        ENDS.iter().any(|ends| {
+            let [a, b] =
+                [0, 1].map(|k| stems[k].strip_prefix(ends[k]).or(stems[k].strip_suffix(ends[k])));
+            a == b && a.is_some_and(|word| word.len() > 1 && word.chars().all(char::is_alphabetic))
+        })
+    })
+}
+
+/// The first columns after any index, if they are called `u` and `v`, or the like.
 fn leading_ends(names: &[String]) -> Option<[usize; 2]> {
     let source = usize::from(is_index(names.first()?));
     let is_triple = RELATIONS.contains(&stem(names.get(source + 1)?).as_str());
     let target = source + 1 + usize::from(is_triple);
     let stems = [stem(&names[source]), stem(names.get(target)?)];
-    let is_qualified = |ends: &[&str; 2]| {
-        let [a, b] =
-            [0, 1].map(|k| stems[k].strip_prefix(ends[k]).or(stems[k].strip_suffix(ends[k])));
-        a == b && a.is_some_and(|word| word.len() > 1 && word.chars().all(char::is_alphabetic))
-    };
-    (LEADING_ENDS.iter().any(|pair| stems == *pair) || ENDS.iter().any(is_qualified))
-        .then_some([source, target])
+    LEADING_ENDS.iter().any(|pair| stems == *pair).then_some([source, target])
 }
 
 /// The neighbouring columns called `node_1` and `node_2`, or the like.

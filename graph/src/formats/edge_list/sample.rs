@@ -98,7 +98,8 @@ fn cuts_quotation(row: &[String]) -> bool {
 
 /// Whether a row names the ends of an edge, and is no weighted edge between nodes of those names.
 pub(super) fn is_header(row: &[String]) -> bool {
-    header::named_ends(row).is_some() && !matches!(row, [_, _, weight] if is_number(weight))
+    header::named_ends(row).or_else(|| header::qualified_ends(row)).is_some()
+        && !matches!(row, [_, _, weight] if is_number(weight))
 }
 
 pub(super) fn starts_with_numbers(row: &[String]) -> bool {
