@@ -30,7 +30,7 @@ fn a_folder_is_swept_stored_drawn_and_compared() {
     let banner = "%%MatrixMarket matrix coordinate pattern general";
     folder.write("=all/deep/\u{ffff}<b>.mtx", &format!("{banner}\n2 3 2\n1 1\n2 3\n"));
     folder.write("=all/cut.mtx", &format!("{banner}\n2 3 2\n"));
-    folder.write("=all/edges.txt", "0 1\n1 2\n");
+    folder.write("=all/edges_A.txt", "0 1\n1 2\n");
     folder.write("=all/README.txt", "two words\n");
     folder.write("=all/set/S_A.txt", "1, 2\n");
     folder.write("=all/set/S_graph_indicator.txt", "1\n1\n2\n2\n");
@@ -38,10 +38,10 @@ fn a_folder_is_swept_stored_drawn_and_compared() {
     assert_eq!(column(&run, "rows").to_string(), "[2,3,4]");
 
     let table = folder.run("bench show run.json --csv run.csv --roofline run.svg");
-    assert!(table.contains("=all/edges.txt") && table.contains("memory roof"), "{table}");
+    assert!(table.contains("=all/edges_A.txt") && table.contains("memory roof"), "{table}");
     let [csv, svg] =
         ["run.csv", "run.svg"].map(|name| String::from_utf8(folder.read(name)).unwrap());
-    assert!(csv.starts_with("kernel,input,") && csv.contains("\nspmm,'=all/edges.txt,3,3,2,4,"));
+    assert!(csv.starts_with("kernel,input,") && csv.contains("\nspmm,'=all/edges_A.txt,3,3,2,4,"));
     assert!(
         svg.starts_with("<svg") && svg.contains("&lt;b&gt;.mtx") && svg.contains("Roof for f32")
     );

@@ -74,7 +74,10 @@ impl DataSet {
 
     /// Whether the files of a folder are named as those of a Planetoid, TU or OGB data set.
     pub fn is_in(folder: impl AsRef<Path>) -> bool {
-        Format::of_folder(folder.as_ref()).is_ok()
+        match Format::of_folder(folder.as_ref()) {
+            Ok(Format::Tu(stem)) => companion(&stem, "_graph_indicator.txt").is_some(),
+            found => found.is_ok(),
+        }
     }
 }
 

@@ -130,9 +130,12 @@ fn a_first_line_is_an_edge_unless_it_shows_itself_a_header() {
     assert_all_give(&["this,that\n1,2\n", "x y z\n1 2 3\n", "1 2 3 4\n", "1,2,road\n"], &["1>2"]);
     let named = ["SOURCE,TARGET\nNew York,Rome\n", "node_1;node_2\nNew York;Rome\n"];
     assert_all_give(&named, &["New York>Rome"]);
-    let qualified =
-        ["from_city,to_city\nOslo,Rome\n", "Flights\nCity Target,City Source\nRome,Oslo\n"];
-    assert_all_give(&qualified, &["Oslo>Rome"]);
+    let headed = [
+        "%my graph\nOslo Rome\n",
+        "from_city,to_city\nOslo,Rome\n",
+        "Flights\nCity Target,City Source\nRome,Oslo\n",
+    ];
+    assert_all_give(&headed, &["Oslo>Rome"]);
     assert_all_give(
         &["cost,src_ip,dst_ip\n5,1,2\n", "a,b,from_day,to_day,cost\n1,2,3,4,5\n"],
         &["1>2:5"],
@@ -189,7 +192,7 @@ fn a_file_or_an_option_makes_edges_lead_both_ways() {
     }
     let directed = [
         "# Directed graph\n1 2\n",
-        "# undirected: false\n1 2\n",
+        "# Undirected: false, weighted: true\n1 2\n",
         "from,to,type\n1,2,Directed\n",
         "from,to,type\n1,2,rail\n",
     ];
@@ -217,6 +220,8 @@ fn a_list_of_nodes_numbers_them() {
         assert_eq!(ids(&network), ["5", "9", "2"], "{nodes:?}");
         assert_eq!(network.graph.to_edges(), [(2, 0)]);
     }
+    let kinds = read_with_nodes("ann,bob\n", "ann,host\nbob,node\ncy,host\n").unwrap();
+    assert_eq!(ids(&kinds), ["ann", "bob", "cy"]);
     let cities = read_with_nodes("Rome,New York\n", "name\nNew York\nLa Paz\nRome\n").unwrap();
     assert_eq!(ids(&cities), ["New York", "La Paz", "Rome"]);
     assert_eq!(read_with_nodes("", "1\n2\n").unwrap().graph.nodes(), 2);

@@ -104,7 +104,9 @@ impl Layout {
 
 /// Whether a comment is such as `undirected: false`.
 fn denies(comment: &str) -> bool {
-    matches!(header::simplified(comment).strip_prefix("undirected"), Some("false" | "no" | "0"))
+    let Some((name, value)) = comment.split_once([':', '=']) else { return false };
+    let value = header::simplified(value.split_whitespace().next().unwrap_or_default());
+    header::simplified(name) == "undirected" && ["false", "no", "0"].contains(&value.as_str())
 }
 
 /// `posweighted`, of KONECT's first comment `sym posweighted`.

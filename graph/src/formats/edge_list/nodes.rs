@@ -53,8 +53,10 @@ fn titles(rows: &[Row]) -> usize {
     let is_header = |at: usize| {
         let below = Vec::from_iter(rows[at + 1..].iter().map(|row| &row.fields[..]));
         let fields = &rows[at].fields;
-        header::node_column(fields)
-            .is_some_and(|column| fields.len() > 1 || header::is_numeric(&below, column))
+        let is_below_titles = rows[..at].iter().all(|row| header::is_lone_word(&row.fields));
+        header::node_column(fields).is_some_and(|column| {
+            (fields.len() > 1 && is_below_titles) || header::is_numeric(&below, column)
+        })
     };
     let words = rows.iter().take_while(|row| !row.fields.iter().any(|field| is_number(field)));
     (0..words.count().min(header::MOST_TITLES + 1)).find(|&at| is_header(at)).unwrap_or(0)

@@ -188,8 +188,10 @@ impl<'a> Rows<'a> {
     /// Whether the comment could be a row of `width` fields that starts with a text, such as `#1 hit`.
     pub fn could_be_row(&self, width: usize) -> bool {
         let (comment, separator) = (self.comment(), self.csv.get_ref().separator);
-        matches!(comment, &[_, second, ..] if is_letter(second) || second.is_ascii_digit())
-            && comment.split(|&byte| byte == separator).count() == width
+        let pieces = comment.split(|&byte| byte == separator).count();
+        let is_prose = separator == SPACES && comment[0] == b'%';
+        matches!(comment, &[_, second, ..] if (is_letter(second) && !is_prose) || second.is_ascii_digit())
+            && (pieces == width || (pieces > width && comment.contains(&b'"')))
     }
 
     /// Where the row or comment starts and ends.

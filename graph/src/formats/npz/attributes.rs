@@ -10,6 +10,10 @@ use crate::formats::Attributes;
 use crate::formats::data_set::{PARTS, is_whole};
 use crate::formats::numpy::{converted, floats};
 
+/// The names of parts that mean little else. The rest, as in `is_valid` or `training_seed`, tell of a
+/// split only beside one of the `MEMBERS`.
+const PLAIN_PARTS: [&str; 4] = ["train", "val", "validation", "test"];
+const MEMBERS: [&str; 8] = ["mask", "masks", "idx", "index", "indices", "ids", "nodes", "set"];
 /// A sparse matrix with more elements than this is written as compressed rows.
 const MAX_DENSE: usize = 1 << 26;
 
@@ -118,11 +122,12 @@ impl Keys {
         let Self { item, masks, .. } = self;
         let others = [EDGES.masks, GRAPHS.masks].into_iter().filter(|other| other != masks);
         for (_, names) in attributes.masks.iter().zip(PARTS).filter(|(mask, _)| mask.is_none()) {
-            // `dev` is as often a deviation.
-            let is_name = |word: &str| word != "dev" && names.contains(&word);
             let names_the_part = |key: &&String| {
+                let key = key.to_lowercase();
+                let has = |names: &[&str]| key.split('_').any(|word| names.contains(&word));
                 !others.clone().any(|other| key.starts_with(other))
-                    && key.to_lowercase().split('_').any(is_name)
+                    && has(names)
+                    && (has(&PLAIN_PARTS) || has(&MEMBERS))
             };
             if let Some(other) = unread.iter().find(names_the_part) {
                 let key = format!("{masks}{}_mask", names[0]);

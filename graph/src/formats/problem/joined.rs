@@ -31,10 +31,8 @@ impl Joined {
         options: &TableOptions,
     ) -> Result<Self> {
         let is_of_graphs = subject == Subject::Graphs;
-        // A column's number is its place among the features.
-        let is_about_this = |name: &&String| header::is_word(name) || options.features.is_none();
-        let graph_column = options.graph_column.as_ref().filter(|_| is_of_graphs);
-        let chosen = [graph_column.filter(is_about_this), options.id_column.as_ref()];
+        let chosen =
+            [options.graph_column.as_ref().filter(|_| is_of_graphs), options.id_column.as_ref()];
         let prefixes = problem.kinds.as_ref().and_then(|_| kinds::prefixes(&problem.network));
         let prefix_for = |name: &str| {
             let kind = header::stem(name) + ":";

@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::TableOptions;
 use super::join::without_point;
 use super::joined::Joined;
+use super::sheet::word_among_decimal_commas;
 use crate::dataset::{Cell, Column, Kind, holds_quantities, is_padded, some_of};
 use crate::error::{InFile, refuse};
 use crate::formats::edge_list::fields;
@@ -74,7 +75,9 @@ pub(super) fn read(
         let is_numeric =
             indices.len() > 1 || regression.unwrap_or_else(|| holds_quantities(&column));
         let is_text = |cell: Cell| matches!(cell, Cell::Text(_)) && cell.flag().is_none();
-        if is_numeric && let Some(item) = column.cells().position(is_text) {
+        let word = word_among_decimal_commas(&column).filter(|_| regression != Some(false));
+        if let Some(item) = word.or_else(|| column.cells().position(is_text).filter(|_| is_numeric))
+        {
             let (label, name) = (column.cell(item), column.name());
             let cause = format!("the label `{label:.60}` in the column `{name}` is not a number");
             return Err(sheet.fault(rows[item].unwrap_or(0) as usize, cause));

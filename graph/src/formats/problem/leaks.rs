@@ -27,19 +27,30 @@ pub(super) fn detector(targets: &Targets) -> Box<dyn Fn(&Column) -> bool + '_> {
     }
 }
 
-/// Whether a column that has a cell for each label holds the labels themselves.
-pub(super) fn is_copy(column: &Column, targets: &Targets) -> bool {
+/// A test of whether such a column holds the labels themselves.
+pub(super) fn copy_detector(targets: &Targets) -> Box<dyn Fn(&Column) -> bool + '_> {
     match targets {
-        Targets::Classes { names, of_item } => (column.cells().zip(of_item))
-            .all(|(cell, &class)| class < 0 || cell == Cell::parse(&names[class as usize])),
+        Targets::Classes { names, of_item } => Box::new(move |column| {
+            let labelled = column.cells().zip(of_item).filter(|(_, class)| **class >= 0);
+            all_agree(labelled.map(|(cell, &class)| cell == Cell::parse(&names[class as usize])))
+        }),
         Targets::Quantities { values, .. } | Targets::Flags { values, .. } => {
             // An array may have held them as `f32`.
-            let agree = |(cell, label): (Cell, f32)| {
-                label.is_nan() || cell.number().is_some_and(|number| number as f32 == label)
-            };
-            values.unbind(1).iter().any(|labels| column.cells().zip(labels.to_vec()).all(agree))
+            let labels = Vec::from_iter(values.unbind(1).iter().map(|it| it.to_vec::<f32>()));
+            Box::new(move |column| {
+                labels.iter().any(|labels| {
+                    let labelled = column.cells().zip(labels).filter(|(_, it)| !it.is_nan());
+                    all_agree(
+                        labelled.map(|(cell, &it)| cell.number().map(|x| x as f32) == Some(it)),
+                    )
+                })
+            })
         }
     }
+}
+
+fn all_agree(mut agreements: impl Iterator<Item = bool>) -> bool {
+    agreements.try_fold(0, |count, agrees| agrees.then_some(count + 1)) >= Some(LEAST_LABELS)
 }
 
 /// A cell for each graph, if its nodes agree, as they do in a column that was copied from the graphs'.

@@ -111,11 +111,7 @@ impl Sheet {
         if !(has_marked_numbers(cells, ',')
             || self.has_decimal_commas && has_marked_numbers(cells, '.'))
         {
-            let column = Column::parse(name, cells);
-            return match word_among_decimal_commas(&column) {
-                Some(row) => Err(self.fault(row, column.spoilt_by(row))),
-                None => Ok(column),
-            };
+            return Ok(Column::parse(name, cells));
         }
         let number = |(row, text): (usize, &str)| {
             let number = match Cell::parse(text) {
@@ -152,7 +148,7 @@ fn has_marked_numbers(cells: &Texts, mark: char) -> bool {
 }
 
 /// The row that spoils a column, as it would if the numbers had decimal points.
-fn word_among_decimal_commas(column: &Column) -> Option<usize> {
+pub(super) fn word_among_decimal_commas(column: &Column) -> Option<usize> {
     let texts = || column.cells().map(|cell| cell.to_string());
     let shows_comma = |cell| matches!(cell, Cell::Text(text) if fields::shows_decimal_comma(text));
     column.cells().any(shows_comma).then_some(())?;

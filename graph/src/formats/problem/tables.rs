@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::join::Subject;
 use super::joined::Joined;
+use super::sheet::word_among_decimal_commas;
 use super::{TableOptions, arrays, labels, leaks, published, schedule};
 use crate::dataset::{Cell, Kind, names_codes, some_of};
 use crate::error::{InFile, ensure, refuse};
@@ -194,7 +195,7 @@ fn read_labels(tables: &mut [Joined], problem: &mut Problem, options: &TableOpti
 
 /// The columns that have no other role.
 fn features(table: &Joined, problem: &mut Problem, options: &TableOptions) -> Result<Features> {
-    let (mut columns, mut is_of_use) = (Vec::new(), false);
+    let (mut columns, mut identifiers) = (Vec::new(), Vec::new());
     for index in table.free() {
         let column = match table.column(index, &table.row_of) {
             // The model may not need it.
@@ -204,26 +205,28 @@ fn features(table: &Joined, problem: &mut Problem, options: &TableOptions) -> Re
             }
             column => column?,
         };
-        match (!options.is_unlabelled).then(|| column.kind()) {
+        let kind =
+            || word_among_decimal_commas(&column).map_or_else(|| column.kind(), Kind::Spoilt);
+        match (!options.is_unlabelled).then(kind) {
             Some(Kind::Spoilt(node)) => {
                 let row = table.row_of[node].unwrap_or(0) as usize;
                 return Err(table.sheet.fault(row, column.spoilt_by(node)));
             }
             Some(kind @ (Kind::Categories | Kind::Identifiers)) => {
-                is_of_use |= kind == Kind::Categories;
+                identifiers.extend((kind == Kind::Identifiers).then(|| column.name().to_owned()));
                 problem.notes.extend(unread_figures(&column));
             }
-            _ => is_of_use = true,
+            _ => {}
         }
         columns.push(column);
     }
-    if !is_of_use {
+    drop_labels(&mut columns, problem);
+    if columns.iter().all(|column| identifiers.iter().any(|name| name == column.name())) {
         let names = some_of(columns.iter().map(Column::name), 10);
         let note = format!("left out of the features, as identifiers or free text: {names}");
         problem.notes.extend((!columns.is_empty()).then_some(note));
         return Ok(Features::None);
     }
-    drop_labels(&mut columns, problem);
     Features::of_columns(columns)
 }
 
@@ -232,14 +235,18 @@ fn drop_labels(columns: &mut Vec<Column>, problem: &mut Problem) {
     let Some(targets) = problem.targets.as_ref().filter(|_| problem.task != Task::Link) else {
         return;
     };
-    let detect = leaks::detector(targets);
+    let (detect, detect_copy) = (leaks::detector(targets), leaks::copy_detector(targets));
     let graphs = problem.graphs.as_ref().filter(|_| problem.task == Task::Graph);
     columns.retain(|column| {
         let by_graph = graphs.map(|graphs| leaks::by_graph(column, graphs));
         let by_item = by_graph.as_ref().map_or(Some(column), Option::as_ref);
-        let Some(by_item) = by_item.filter(|column| detect(column)) else { return true };
-        let name = column.name();
-        let is_labels = labels::is_usual_name(name) || leaks::is_copy(by_item, targets);
+        let Some(by_item) = by_item else { return true };
+        let (name, is_copy) = (column.name(), detect_copy(by_item));
+        if !is_copy && !detect(by_item) {
+            return true;
+        }
+        // `y` may be a coordinate.
+        let is_labels = is_copy || (labels::is_usual_name(name) && name.len() > 1);
         problem.notes.push(match is_labels {
             true => format!("the column `{name}` is left out of the features, as it holds the labels"),
             false => format!(

@@ -24,12 +24,6 @@ fn a_column_divides_the_nodes_into_graphs() {
     );
     assert_eq!(problem.split, Some(Split::from([vec![1], vec![], vec![0]])));
 
-    let by_number = molecules("id,mol\na,m\nb,m\nc,n\nd,n\n").labels("mol,y\nm,0\nn,1\n");
-    assert_eq!(
-        labels(&by_number.with(|it| it.tables.graph_column = some("2")).read().unwrap()),
-        "0 1"
-    );
-
     let in_one_file = |last: &str| {
         let nodes = format!("id,mol,atom,y\na,m,C,0.5\nb,m,O,\nc,n,C,2\n{last}\n");
         molecules(&nodes).with(|it| it.tables.graph_column = some("mol")).read()
@@ -115,6 +109,7 @@ fn an_archive_of_graphs_keeps_its_numbers_and_its_split() {
     let problem = read("graph_training_mask", numbers(&[0, 1])).unwrap();
     assert_eq!(problem.graphs.unwrap().ids.find("0"), Some(0));
     assert_eq!(problem.split.unwrap().train, [1]);
+    assert!(read("is_valid", numbers(&[1, 1])).unwrap().split.is_none());
     assert_refused(read("train_idx", numbers(&[1])), "no `graph_train_mask`");
 }
 

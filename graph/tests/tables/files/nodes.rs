@@ -178,6 +178,9 @@ fn labels_from_another_file_are_not_features_too() {
         .features(format!("id,y,label,copy\n{}", String::from_iter((0..30).map(row))))
         .labels(&String::from_iter((0..30).map(|id| format!("{id},{}\n", id % 2))));
     assert_eq!(column_names(&files.read().unwrap().features), ["y"]);
+    let named = |id: usize| format!("{id},person {id},{}\n", id % 2);
+    let files = files.features(format!("id,name,copy\n{}", String::from_iter((0..30).map(named))));
+    assert_eq!(files.read().unwrap().features.rows(), None);
 }
 
 #[test]
@@ -203,7 +206,8 @@ fn faults_are_named_with_their_lines() {
         ("id;x;y\n1;2;a\n2;1,234;b\n", "line 3: in the column `x`, the value 1,234 could have a"),
         ("id,x,y\n1,1.5,a\n2,2,b\n10,3,a\n4,4,b\n5,five,a\n", "line 6: the column `x` has numbers"),
         ("id,y\n1,1.5\n2,2\n10,3\n4,4\n5,five\n", "line 6: the label `five`"),
-        ("id;y\n1;1,5\n2;2\n10;3\n4;4\n5;five\n", "line 6: the column `y` has numbers"),
+        ("id;y\n1;1,5\n2;2\n10;3\n4;4\n5;five\n", "line 6: the label `five`"),
+        ("id;x;y\n1;1,5;a\n2;2;b\n10;3;a\n4;4;b\n5;five;a\n", "line 6: the column `x` has numbers"),
         ("song,id,y\nHey,1,a\n#1 hit,2,b\n", "line 3: this could be a comment or a row"),
         ("id,y,split\n1,a,train\n2,b,tset\n", "line 3: the split \"tset\" is not"),
         (",page,y\n1,2,a\n2,10,b\n10,1,a\n", "could be in the first column or in `page`"),
