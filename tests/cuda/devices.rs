@@ -37,6 +37,16 @@ fn copies_go_round_the_pinned_ring_and_keep_their_layout() {
 }
 
 #[test]
+fn the_ids_of_segments_may_stay_on_the_cpu() {
+    let (device, _turn) = gpu(false);
+    let (x, ids) = (Tensor::from([1.0, -2.0, 4.0]), Tensor::from([2, 0, 2]));
+    for reduce in [Tensor::segment_sum, Tensor::segment_mean, Tensor::segment_max] {
+        let [here, there] = [&x, &x.to(device)].map(|x| reduce(x, &ids, 3).to_vec::<f64>());
+        assert_eq!(here, there);
+    }
+}
+
+#[test]
 fn gradients_flow_back_across_devices() {
     let (device, _turn) = gpu(false);
     let x = Tensor::from([1.0, -2.0]).requires_grad();

@@ -30,7 +30,8 @@ impl Tensor {
         self.require_floats("segment_mean");
         self.check_segments("segment_mean", ids, segments);
         let sums = self.widened().scatter_rows(ids, segments);
-        let sizes = ids.segment_sizes("segment_mean", segments).cast(sums.dtype());
+        let sizes =
+            ids.segment_sizes("segment_mean", segments).cast(sums.dtype()).to(sums.device());
         (sums / sizes.replace(0.0, 1.0).reshape(&self.one_a_row(segments))).cast(self.dtype())
     }
 
@@ -128,7 +129,7 @@ impl Op for Extremum {
         let [x] = inputs.take().map(Tensor::from);
         let is_filled = self.ids.segment_sizes(self.name(), self.segments).cast(DType::Bool);
         let wide = |value| Tensor::full(&[], value, x.dtype().accumulator());
-        let starts = is_filled.select(wide(self.op.identity()), wide(0.0));
+        let starts = is_filled.select(wide(self.op.identity()), wide(0.0)).to(x.device());
         let mut shape = Dims::from(x.shape());
         shape[0] = self.segments;
         let base = starts.reshape(&x.one_a_row(self.segments)).expand(&shape).array;
