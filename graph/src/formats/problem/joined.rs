@@ -11,9 +11,11 @@ use crate::formats::edge_list::columns::{named, numbered};
 use crate::formats::edge_list::header::{self, simplified};
 use crate::{Error, GraphIds, NodeIds, Problem, Result, Task};
 
-/// Names for a column of ids, likeliest first. A plain `id` beside another may only count the rows.
-const NODE_IDS: [&str; 4] = ["nodeid", "node", "vertex", "id"];
-const GRAPH_IDS: [&str; 4] = ["graphid", "graph", "batch", "id"];
+/// Names for a column of ids, likeliest first.
+const NODE_IDS: [&str; 3] = ["nodeid", "node", "vertex"];
+const GRAPH_IDS: [&str; 3] = ["graphid", "graph", "batch"];
+/// Less likely than those, since beside one of them it may only count the rows.
+const PLAIN_ID: &str = "id";
 
 pub(super) struct Joined {
     pub sheet: Sheet,
@@ -33,21 +35,22 @@ impl Joined {
         options: &TableOptions,
     ) -> Result<Self> {
         let is_of_graphs = subject == Subject::Graphs;
-        let graph_column = options.graph_column.as_ref().filter(|_| is_of_graphs);
-        // A number counts in the table of nodes. Here, it stands for the name of that column.
-        let namesake = earlier
-            .zip(graph_column.filter(|choice| numbered(choice).is_some()))
-            .and_then(|(nodes, choice)| Some(&nodes.names[nodes.find(choice)?]));
-        let chosen = [namesake.or(graph_column), options.id_column.as_ref()];
+        let graph_column = options.graph_column.as_deref().filter(|_| is_of_graphs);
+        let (numbers, mut chosen): (Vec<_>, Vec<_>) = (graph_column.into_iter())
+            .chain(options.id_column.as_deref())
+            .partition(|&choice| meaning(choice, earlier) != Some(choice));
+        let own = if is_of_graphs { graph_column } else { options.id_column.as_deref() };
+        chosen.splice(..0, own.and_then(|choice| meaning(choice, earlier)));
         let prefixes = problem.kinds.as_ref().and_then(|_| kinds::prefixes(&problem.network));
         let prefix_for = |name: &str| {
             let kind = header::stem(name) + ":";
             prefixes.iter().flatten().find(|&prefix| *prefix == kind).map(String::as_str)
         };
-        let usual = if is_of_graphs { GRAPH_IDS } else { NODE_IDS };
+        let telling = if is_of_graphs { GRAPH_IDS } else { NODE_IDS };
+        let usual = [&telling[..], &[PLAIN_ID]].concat();
         let items = subject.ids(problem).clone();
         let is_id_name = |name: &str| {
-            let is_chosen = chosen.iter().flatten().any(|it| it.eq_ignore_ascii_case(name));
+            let is_chosen = chosen.iter().any(|it| it.eq_ignore_ascii_case(name));
             (is_chosen && header::is_word(name))
                 || usual.contains(&simplified(name).as_str())
                 || prefix_for(name).is_some()
@@ -64,23 +67,24 @@ impl Joined {
             are_equal: &are_equal,
         };
         let fits = |column| keys(column).fit(&items);
-        let is_sure = |choice: &&String| namesake.is_none() || numbered(choice).is_none();
-        let id = match chosen.into_iter().flatten().filter(is_sure).find_map(|it| sheet.find(it)) {
+        let id = match chosen.iter().find_map(|choice| sheet.find(choice)) {
             Some(column) => column,
             None => {
                 let of_kinds = sheet.names.iter().position(|name| prefix_for(name).is_some());
                 let usual = usual.iter().filter_map(|&name| header::find(&[name], &sheet.names));
                 let likely = id_column(&sheet, of_kinds.into_iter().chain(usual).collect(), fits)?;
-                match namesake {
-                    Some(_) => graph_id_column(&sheet, likely, options, fits)?,
-                    None => likely,
+                let is_told = telling.contains(&simplified(&sheet.names[likely]).as_str());
+                match numbers.is_empty() || is_told && fits(likely) {
+                    true => likely,
+                    false => likely_or_numbered(&sheet, likely, &numbers, subject, fits)?,
                 }
             }
         };
         let row_of = keys(id).join(subject, problem)?;
 
         let mut is_taken = vec![false; sheet.names.len()];
-        let ignored = options.ignore_columns.iter().filter_map(|choice| sheet.find(choice));
+        let ignored =
+            options.ignore_columns.iter().filter_map(|it| sheet.find(meaning(it, earlier)?));
         ignored.chain([id]).for_each(|column| is_taken[column] = true);
         Ok(Self { sheet, subject, row_of, is_taken })
     }
@@ -143,7 +147,7 @@ impl Joined {
         let is_needed = problem.task == Task::Graph && problem.graphs.is_none();
         let column = match &options.graph_column {
             Some(choice) => self.sheet.find(choice),
-            None => header::find(&GRAPH_IDS[..3], &self.sheet.names).filter(|_| is_needed),
+            None => header::find(&GRAPH_IDS, &self.sheet.names).filter(|_| is_needed),
         };
         let Some(column) = column else { return Ok(None) };
         self.take(column);
@@ -193,23 +197,30 @@ fn id_column(sheet: &Sheet, usual: Vec<usize>, fits: impl Fn(usize) -> bool) -> 
     }
 }
 
-/// The `likely` column, or one with a number that was given for the table of nodes. Unless its name
-/// tells, only one of them may fit.
-fn graph_id_column(
+/// What `choice` means in a table that is read after the `earlier` one. A number counts there, and
+/// stands for the name of that column, if it has one.
+fn meaning<'a>(choice: &'a str, earlier: Option<&'a Sheet>) -> Option<&'a str> {
+    match earlier.zip(numbered(choice)).filter(|(it, column)| it.find(choice) == Some(*column)) {
+        Some((earlier, column)) => Some(earlier.names[column].as_str()).filter(|&it| it != choice),
+        None => Some(choice),
+    }
+}
+
+/// The `likely` column, or one whose place the ids have among the features. Only one may fit.
+fn likely_or_numbered(
     sheet: &Sheet,
     likely: usize,
-    options: &TableOptions,
+    numbers: &[&str],
+    subject: Subject,
     fits: impl Fn(usize) -> bool,
 ) -> Result<usize> {
-    if GRAPH_IDS[..3].contains(&simplified(&sheet.names[likely]).as_str()) {
-        return Ok(likely);
-    }
-    let given = options.graph_column.iter().chain(&options.id_column);
-    let mut fitting = given.filter_map(|it| sheet.find(it)).chain([likely]).filter(|&it| fits(it));
+    let numbered = numbers.iter().filter_map(|number| sheet.find(number));
+    let mut fitting = numbered.chain([likely]).filter(|&column| fits(column));
     let first = fitting.next().unwrap_or(likely);
     let Some(other) = fitting.find(|&column| column != first) else { return Ok(first) };
     let [a, b] = [first.min(other), first.max(other)].map(|column| &sheet.names[column]);
+    let usual = if subject == Subject::Graphs { "graph_id" } else { "node_id" };
     let cause =
-        format!("the graphs could be in the column `{a}` or `{b}`; call the right one `graph_id`");
+        format!("the ids could be in the column `{a}` or `{b}`; call the right one `{usual}`");
     Err(Error::Invalid(cause).in_file(&sheet.path))
 }

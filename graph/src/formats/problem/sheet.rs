@@ -198,7 +198,13 @@ fn find_header(sample: &Sample, clues: &Clues) -> Result<(Vec<String>, Position)
         Cell::Text(_) => recurs(column),
         Cell::Missing => false,
     };
-    let is_data = is_id(&first[0]) || (1..first.len()).any(is_value);
+    let has_ids = |&column: &usize| {
+        let cells = below.iter().filter_map(|row| row.get(column));
+        2 * cells.filter(|cell| (clues.is_id)(cell)).count() > below.len()
+    };
+    let mut above_ids = (0..first.len()).filter(has_ids).map(|column| &first[column]).peekable();
+    let continues_ids = above_ids.peek().is_some() && above_ids.all(|cell| (clues.is_id)(cell));
+    let is_data = is_id(&first[0]) || continues_ids || (1..first.len()).any(is_value);
     let [start, end] = sample.rows[at].span;
     if header::is_unnamed(&first[0]) || !is_data || (names_ids(first) && !is_id(&first[0])) {
         return Ok((first.to_vec(), end));

@@ -44,7 +44,32 @@ fn labels_need_no_header() {
     assert_eq!(labels(&path().labels("10,x\n1,y\n2,x\n").read().unwrap()), "y x x");
     let named = || Files::new("ann,bob\nbob,cy\n");
     assert_eq!(labels(&named().labels("bob\t1\nann\t0\n").read().unwrap()), "0 1 -");
+    assert_eq!(labels(&named().labels("y,bob\nx,ann\nx,cy\n").read().unwrap()), "x y x");
     assert_eq!(labels(&named().labels("who,team\nbob,x\nann,y\n").read().unwrap()), "y x -");
+}
+
+#[test]
+fn the_number_of_a_column_counts_in_the_features() {
+    let read = |header: &str, labels: &str| {
+        let files = path().features(format!("{header}5.5,1,0.5\n6.5,2,1.5\n7.5,10,2.5\n"));
+        let given = (some("2"), vec!["1".into()]);
+        files
+            .labels(labels)
+            .with(|it| (it.tables.id_column, it.tables.ignore_columns) = given)
+            .read()
+    };
+    for (header, table, expected) in [
+        ("age,key,size\n", "key,team\n1,2\n2,10\n10,1\n", "2 10 1"),
+        ("age,key,size\n", "team,key\n2,1\n10,2\n1,10\n", "2 10 1"),
+        ("age,key,size\n", "team,who,age\na,1,7\nb,2,8\na,10,7\n", "a b a"),
+        ("", "a,1\nb,2\na,10\n", "a b a"),
+        ("", "1,a\n2,b\n10,a\n", "a b a"),
+    ] {
+        let problem = read(header, table).unwrap();
+        assert_eq!(labels(&problem), expected, "{table:?}");
+        assert_eq!(values(&problem.features), [0.5, 1.5, 2.5]);
+    }
+    assert_refused(read("", "1,2\n2,10\n10,1\n"), "could be in the column `1` or `2`");
 }
 
 #[test]

@@ -115,13 +115,16 @@ pub(super) fn steepness(call: &Call) -> f64 {
         "pairwise_cosine_similarity" => (vec![call.x().clone(), call.tensor("y")], vec![1]),
         _ => return 0.0,
     };
-    let lengths = vectors.iter().flat_map(|x| x.groups(&axes, |values| norm(values, 2.0)).values);
+    let lengths = vectors.iter().flat_map(|x| lengths(x, &axes).values);
     lengths.filter(|&length| length > 0.0).map(f64::recip).fold(0.0, f64::max)
 }
 
+fn lengths(x: &Dense, axes: &[usize]) -> Dense {
+    x.groups(axes, |values| norm(values, 2.0))
+}
+
 fn unit(x: &Dense, axes: &[usize]) -> Dense {
-    let lengths = x.groups(axes, |values| norm(values, 2.0));
-    x.zip(&lengths, |x, length| if length == 0.0 { 0.0 } else { x / length })
+    x.zip(&lengths(x, axes), |x, length| if length == 0.0 { 0.0 } else { x / length })
 }
 
 /// By halves: adding one by one would be less accurate than what is to be judged.
