@@ -6,6 +6,7 @@
 //! a task.
 
 use super::skipping;
+use crate::InstructionSet;
 use crate::cpu::microkernel::{Method, TRANSPOSED_DEPTH};
 use crate::cpu::parallel::is_worth_sharing;
 
@@ -18,6 +19,8 @@ const ROW_UNIT: usize = 24;
 const COLUMN_UNIT: usize = 64;
 /// With no more rows than this, packing the right operand would cost as much as the product.
 const FEW_ROWS: usize = 2 * ROW_UNIT;
+/// The most rows of a block that packs its share of a wide right operand.
+const TALL_ROWS: usize = 1024;
 /// The largest side of a block of a weight's gradient, which copies both operands as it goes.
 const LONG_SUM_SIDE: usize = 384;
 
@@ -51,12 +54,17 @@ impl Cut {
     ) -> Self {
         let skips = method == Method::Skipping;
         let streams_right = rows <= FEW_ROWS && !transposed[1];
+        let narrowest = match () {
+            () if transposed[0] => LONG_SUM_SIDE,
+            // Its tiles are small, and need deep steps of the sum to repay loading and storing them.
+            () if InstructionSet::current() == InstructionSet::Avx2 && !skips => 128,
+            () => 256,
+        };
         // Wide blocks make long runs of what they write, or of what they read in place.
         let widest = match (rows <= FEW_ROWS, transposed[1]) {
             (true, false) => 1024,
             (true, true) if depth > 256 => COLUMN_UNIT,
-            _ => ((1 << 16) / depth.max(1))
-                .clamp(if transposed[0] { LONG_SUM_SIDE } else { 256 }, 2048),
+            _ => ((1 << 16) / depth.max(1)).clamp(narrowest, 2048),
         };
         let across = columns.div_ceil(widest).max(1);
         let column_unit = if skips { skipping::MOST_COLUMNS } else { COLUMN_UNIT };
@@ -94,16 +102,19 @@ impl Cut {
         let blocks = (down * across).max(1);
         let splits =
             if blocks < ENOUGH_TASKS / 4 { worthwhile.min(ENOUGH_TASKS / blocks) } else { 1 };
+        let is_wide = count == 1 && across >= 4 && splits <= 1 && !transposed[0] && !skips;
+        let tall =
+            is_wide.then(|| tall_blocks(rows, across)).flatten().filter(|&it| it > block_rows);
         // A packed copy that leaves the cache pays only if it is read many times.
         let readers = if depth * width <= 1 << 22 { 2 } else { 8 };
         Self {
             matrices: if down == 1 { (TASK_WORK / block_work.max(1024)).max(1) } else { 1 },
-            rows: block_rows,
+            rows: tall.unwrap_or(block_rows),
             columns: block_columns,
             splits: splits.max(1),
             packing: match () {
                 () if streams_right || columns == 1 => Packing::None,
-                () if count == 1 && down >= readers => Packing::Once,
+                () if count == 1 && down >= readers && tall.is_none() => Packing::Once,
                 () => Packing::ByEachTask,
             },
             is_worth_sharing: is_worth_sharing(
@@ -111,4 +122,14 @@ impl Cut {
             ),
         }
     }
+}
+
+/// The rows of blocks that pack their own panels, and so keep them in cache, if there can be enough
+/// such blocks without much repeated packing. The cut of the rows changes no rounding, so it may
+/// follow the number of threads.
+fn tall_blocks(rows: usize, across: usize) -> Option<usize> {
+    let shared = (4 * rayon::current_num_threads()).div_ceil(across);
+    let down = shared.max(rows.div_ceil(TALL_ROWS));
+    let tall = rows.div_ceil(down).next_multiple_of(ROW_UNIT);
+    (down <= 2 || 2 * tall >= TALL_ROWS).then_some(tall)
 }
