@@ -27,6 +27,8 @@ const FEWEST_PANELS_TO_PACK: usize = 4;
 const IN_PLACE_ELEMENTS: usize = 32 << 10;
 /// Multiply-adds below which the hardware's own prefetching does better.
 const SMALL_WORK: usize = 1 << 17;
+/// Steps of the sum in one turn of the innermost loop.
+const UNROLLED: usize = 4;
 
 /// A strided matrix, from some corner on.
 #[derive(Clone, Copy)]
@@ -202,8 +204,11 @@ impl<T: Float> Block<'_, T> {
         };
         let width = vectors * Vector::<T, S>::LANES;
         let padded = self.columns.next_multiple_of(width);
-        // The CPUs with few registers also have caches that keep few rows of one set.
-        let may_reread = Vector::<T, S>::MANY_REGISTERS || self.rows <= 2 * ROWS;
+        // The CPUs with few registers also have caches that keep few rows of one set. Short rows
+        // spread over all sets.
+        let may_reread = Vector::<T, S>::MANY_REGISTERS
+            || self.rows <= 2 * ROWS
+            || self.b.row_stride * size_of::<T>() <= 2 * LINE;
         let (right, elements) = match right {
             Right::InPlace if padded == self.columns && may_reread => (right, IN_PLACE_ELEMENTS),
             Right::InPlace => (Right::Unpacked, 2 * IN_PLACE_ELEMENTS),
@@ -341,36 +346,58 @@ impl<T: Float> Block<'_, T> {
         row_step: usize,
     ) {
         // Copies, which no store can change.
-        let Self { rows, columns, onto, out, out_stride, .. } = *self;
+        let Self { rows, depth, columns, onto, out, out_stride, .. } = *self;
         let lanes = Vector::<T, S>::LANES;
+        let width = VECTORS * lanes;
         let mut sums = [[Vector::<T, S>::zero(simd); VECTORS]; ROWS];
         // A short tile repeats its last row, and does not store the repeats.
         let mut a = [self.a.corner; ROWS];
         for i in 0..ROWS {
             a[i] = self.a.from(i.min(rows - 1), 0).corner;
-            for line in 0..(VECTORS * lanes * size_of::<T>()).div_ceil(LINE) {
+            for line in 0..(width * size_of::<T>()).div_ceil(LINE) {
                 prefetch(out.wrapping_add(i * out_stride).wrapping_byte_add(line * LINE));
             }
         }
         // SAFETY: the promise of `multiply`; the panel has `depth` rows of `VECTORS` vectors.
-        unsafe {
-            for k in 0..self.depth {
-                let mut b = [Vector::zero(simd); VECTORS];
+        let mut add_step = inlined_local!(|k: usize, [a_step, b_step]: [usize; 2]| unsafe {
+            let mut b = [Vector::zero(simd); VECTORS];
+            for v in 0..VECTORS {
+                b[v] = Vector::load(simd, panel.add(k * b_step + v * lanes));
+            }
+            for i in 0..ROWS {
+                let a = Vector::splat(simd, *a[i].add(k * a_step));
                 for v in 0..VECTORS {
-                    b[v] = Vector::load(simd, panel.add(k * row_step + v * lanes));
-                }
-                for i in 0..ROWS {
-                    let a = Vector::splat(simd, *a[i].add(k * self.a.column_stride));
-                    for v in 0..VECTORS {
-                        sums[i][v] = match PAIRED {
-                            true => pairs::add_products(a, b[v], sums[i][v]),
-                            false => a.mul_add(b[v], sums[i][v]),
-                        };
-                    }
+                    sums[i][v] = match PAIRED {
+                        true => pairs::add_products(a, b[v], sums[i][v]),
+                        false => a.mul_add(b[v], sums[i][v]),
+                    };
                 }
             }
+        });
+        // Beside a small tile the loop's own instructions count, most of all on a shared core.
+        // Unrolling saves them only if the steps are constants, as those of packed operands are.
+        let unrolls =
+            const { !Vector::<T, S>::MANY_REGISTERS && VECTORS > 1 && cfg!(not(unoptimised)) };
+        let mut add_all = inlined_local!(|steps: [usize; 2], at_once: usize| {
+            for turn in 0..depth / at_once {
+                for k in 0..at_once {
+                    add_step(turn * at_once + k, steps);
+                }
+            }
+            for k in depth / at_once * at_once..depth {
+                add_step(k, steps);
+            }
+        });
+        let steps = [self.a.column_stride, row_step];
+        match unrolls && depth >= 4 * UNROLLED {
+            true if steps == [1, width] => add_all([1, width], UNROLLED),
+            true if steps == [ROWS, width] => add_all([ROWS, width], UNROLLED),
+            _ => add_all(steps, 1),
+        }
+        // SAFETY: the promise of `multiply`.
+        unsafe {
             // Most tiles are whole, and their stores then need no loop and no mask.
-            if rows == ROWS && columns == VECTORS * lanes {
+            if rows == ROWS && columns == width {
                 for i in 0..ROWS {
                     let out = out.add(i * out_stride);
                     if let Some(addend) = onto.for_row(out) {
