@@ -83,9 +83,12 @@ fn either_side_of_every_block_and_split() {
     let splits = [[25, 511, 40], [25, 512, 40], [25, 1031, 257], [9, 20_001, 17], [265, 600, 5]];
     let (tall, deep) =
         ([[16_393, 1, 2], [7000, 20, 140]], [[2, 6145, 16], [1, 24_577, 1], [200, 1100, 70]]);
+    let wide = [[77, 510, 1030], [30, 300, 520], [3, 1025, 1025]];
     let mut source = Source(2);
     for &[rows, depth, columns] in
-        [&row_blocks[..], &column_blocks, &packing_steps, &splits, &tall, &deep].concat().iter()
+        [&row_blocks[..], &column_blocks, &packing_steps, &splits, &tall, &deep, &wide]
+            .concat()
+            .iter()
     {
         let [a, b] = [[rows, depth], [depth, columns]].map(|s| source.quarters(&s, DType::F32));
         let product = product(&a, &b);

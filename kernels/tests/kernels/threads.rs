@@ -44,6 +44,8 @@ fn every_kernel() -> Vec<(&'static str, Vec<u8>)> {
     let (rows, wide) = (csr.entry_rows(), matmul(x, weight, None));
     let mut sometimes = |_| if source.below(20) == 0 { source.unit() as f32 } else { 0.0 };
     let sparse = Array::from_fn(&[NODES, 64], &mut sometimes);
+    // Its rows are cut by the number of threads.
+    let [left, right] = [[300, 520], [520, 1030]].map(|s| source.reals(&s, -2.0..2.0, DType::F32));
     let results = [
         ("cast", x.t().cast(DType::BF16)),
         ("unary", unary(Unary::Tanh {}, x.clone())),
@@ -57,6 +59,7 @@ fn every_kernel() -> Vec<(&'static str, Vec<u8>)> {
         ("argmax", argmax(x, 1)),
         ("split matmul", matmul(&x.t(), &wide, None)),
         ("skipping matmul", matmul(&wide.t(), &sparse, None)),
+        ("wide matmul", matmul(&left, &right, None)),
         ("matmul", wide),
         ("gather", gather(x, &rows)),
         ("scatter_add", scatter_add(edges, &rows, NODES, None)),

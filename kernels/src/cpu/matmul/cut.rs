@@ -54,21 +54,7 @@ impl Cut {
     ) -> Self {
         let skips = method == Method::Skipping;
         let streams_right = rows <= FEW_ROWS && !transposed[1];
-        let narrowest = match () {
-            () if transposed[0] => LONG_SUM_SIDE,
-            // Its tiles are small, and need deep steps of the sum to repay loading and storing them.
-            () if InstructionSet::current() == InstructionSet::Avx2 && !skips => 128,
-            () => 256,
-        };
-        // Wide blocks make long runs of what they write, or of what they read in place.
-        let widest = match (rows <= FEW_ROWS, transposed[1]) {
-            (true, false) => 1024,
-            (true, true) if depth > 256 => COLUMN_UNIT,
-            _ => ((1 << 16) / depth.max(1)).clamp(narrowest, 2048),
-        };
-        let across = columns.div_ceil(widest).max(1);
-        let column_unit = if skips { skipping::MOST_COLUMNS } else { COLUMN_UNIT };
-        let block_columns = columns.div_ceil(across).max(1).next_multiple_of(column_unit);
+        let block_columns = block_columns([rows, depth, columns], transposed, skips);
         let across = count * columns.div_ceil(block_columns);
 
         // Every column of a partly filled vector costs as much as a full one, and every result as
@@ -122,6 +108,26 @@ impl Cut {
             ),
         }
     }
+}
+
+fn block_columns([rows, depth, columns]: [usize; 3], transposed: [bool; 2], skips: bool) -> usize {
+    let narrowest = match () {
+        () if transposed[0] => LONG_SUM_SIDE,
+        // Its tiles are small, and need deep steps of the sum to repay loading and storing them.
+        () if InstructionSet::current() == InstructionSet::Avx2 && !skips => 128,
+        () => 256,
+    };
+    // Wide blocks make long runs of what they write, or of what they read in place. With few
+    // rows, only a long sum then gives enough tasks.
+    let widest = match (rows <= FEW_ROWS, transposed[1]) {
+        (true, false) if depth > 1024 => 1024,
+        (true, false) => (columns / 4).clamp(narrowest, 1024),
+        (true, true) if depth > 256 => COLUMN_UNIT,
+        _ => ((1 << 16) / depth.max(1)).clamp(narrowest, 2048),
+    };
+    let across = columns.div_ceil(widest).max(1);
+    let column_unit = if skips { skipping::MOST_COLUMNS } else { COLUMN_UNIT };
+    columns.div_ceil(across).max(1).next_multiple_of(column_unit)
 }
 
 /// The rows of blocks that pack their own panels, and so keep them in cache, if there can be enough
