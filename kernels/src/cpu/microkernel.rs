@@ -212,6 +212,7 @@ impl<T: Float> Block<'_, T> {
         let (right, elements) = match right {
             Right::InPlace if padded == self.columns && may_reread => (right, IN_PLACE_ELEMENTS),
             Right::InPlace => (Right::Unpacked, 2 * IN_PLACE_ELEMENTS),
+            // Who packs may depend on the number of threads, so the steps must not depend on that.
             _ => (right, PACKED_BYTES / size_of::<T>()),
         };
         let deepest = if self.a.is_transposed() { TRANSPOSED_DEPTH } else { usize::MAX };
@@ -358,7 +359,8 @@ impl<T: Float> Block<'_, T> {
                 prefetch(out.wrapping_add(i * out_stride).wrapping_byte_add(line * LINE));
             }
         }
-        // SAFETY: the promise of `multiply`; the panel has `depth` rows of `VECTORS` vectors.
+        // SAFETY: the promise of `multiply`; the panel has `depth` rows of `VECTORS` vectors, and
+        // each call below has `k < depth` and the operands' own steps.
         let mut add_step = inlined_local!(|k: usize, [a_step, b_step]: [usize; 2]| unsafe {
             let mut b = [Vector::zero(simd); VECTORS];
             for v in 0..VECTORS {

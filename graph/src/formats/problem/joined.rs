@@ -36,18 +36,22 @@ impl Joined {
     ) -> Result<Self> {
         let is_of_graphs = subject == Subject::Graphs;
         let graph_column = options.graph_column.as_deref().filter(|_| is_of_graphs);
-        let (numbers, mut chosen): (Vec<_>, Vec<_>) = (graph_column.into_iter())
-            .chain(options.id_column.as_deref())
-            .partition(|&choice| meaning(choice, earlier) != Some(choice));
         let own = if is_of_graphs { graph_column } else { options.id_column.as_deref() };
-        chosen.splice(..0, own.and_then(|choice| meaning(choice, earlier)));
+        // Ids that were given by their number in the features have the same name here, if any.
+        let namesake = earlier.zip(own).and_then(|(features, it)| features.name_by_number(it));
+        let is_number_foreign = is_of_graphs && namesake.is_some();
+        let given = graph_column
+            .into_iter()
+            .chain(options.id_column.as_deref())
+            .filter(|it| !is_number_foreign || numbered(it).is_none());
+        let chosen =
+            Vec::from_iter(namesake.filter(|it| header::is_word(it)).into_iter().chain(given));
         let prefixes = problem.kinds.as_ref().and_then(|_| kinds::prefixes(&problem.network));
         let prefix_for = |name: &str| {
             let kind = header::stem(name) + ":";
             prefixes.iter().flatten().find(|&prefix| *prefix == kind).map(String::as_str)
         };
-        let telling = if is_of_graphs { GRAPH_IDS } else { NODE_IDS };
-        let usual = [&telling[..], &[PLAIN_ID]].concat();
+        let usual = [if is_of_graphs { &GRAPH_IDS[..] } else { &NODE_IDS }, &[PLAIN_ID]].concat();
         let items = subject.ids(problem).clone();
         let is_id_name = |name: &str| {
             let is_chosen = chosen.iter().any(|it| it.eq_ignore_ascii_case(name));
@@ -56,7 +60,8 @@ impl Joined {
                 || prefix_for(name).is_some()
         };
         let is_id = |id: &str| items.find(id).is_some();
-        let sheet = Sheet::read(path, &Clues { is_id_name: &is_id_name, is_id: &is_id })?;
+        let id_place = chosen.iter().find_map(|choice| numbered(choice));
+        let sheet = Sheet::read(path, &Clues { is_id_name: &is_id_name, is_id: &is_id, id_place })?;
 
         let are_equal = |a, b| sheet.are_equal(a, b);
         let keys = |column: usize| Keys {
@@ -67,24 +72,32 @@ impl Joined {
             are_equal: &are_equal,
         };
         let fits = |column| keys(column).fit(&items);
-        let id = match chosen.iter().find_map(|choice| sheet.find(choice)) {
+        let is_of_features = |choice: &str| {
+            sheet.name_by_number(choice).is_some()
+                && earlier.is_some_and(|it| it.find(choice).is_some())
+        };
+        let find =
+            |choice: &&str| sheet.find(choice).filter(|&it| !is_of_features(choice) || fits(it));
+        let id = match chosen.iter().find_map(find) {
             Some(column) => column,
             None => {
                 let of_kinds = sheet.names.iter().position(|name| prefix_for(name).is_some());
                 let usual = usual.iter().filter_map(|&name| header::find(&[name], &sheet.names));
                 let likely = id_column(&sheet, of_kinds.into_iter().chain(usual).collect(), fits)?;
-                let is_told = telling.contains(&simplified(&sheet.names[likely]).as_str());
-                match numbers.is_empty() || is_told && fits(likely) {
-                    true => likely,
-                    false => likely_or_numbered(&sheet, likely, &numbers, subject, fits)?,
+                match is_number_foreign {
+                    true => graph_id_column(&sheet, likely, options, fits)?,
+                    false => likely,
                 }
             }
         };
         let row_of = keys(id).join(subject, problem)?;
+        if !is_id_name(&sheet.names[id]) {
+            problem.notes.extend(doubt_about_header(&sheet.names[id], &sheet.names));
+        }
 
         let mut is_taken = vec![false; sheet.names.len()];
-        let ignored =
-            options.ignore_columns.iter().filter_map(|it| sheet.find(meaning(it, earlier)?));
+        let ignored = options.ignore_columns.iter().filter(|choice| !is_of_features(choice));
+        let ignored = ignored.filter_map(|choice| sheet.find(choice));
         ignored.chain([id]).for_each(|column| is_taken[column] = true);
         Ok(Self { sheet, subject, row_of, is_taken })
     }
@@ -167,6 +180,14 @@ impl Joined {
     }
 }
 
+/// `paper,2019` is a header, but `zed,31` may be the row of a node without edges.
+fn doubt_about_header(id: &str, names: &[String]) -> Option<String> {
+    let may_be_id = header::is_word(id) && !names_codes(id) && !header::is_index(id);
+    (may_be_id && !names.iter().all(|name| header::is_word(name))).then(|| {
+        format!("the row of `{id}` is taken for a header; if it is data, put a header above it")
+    })
+}
+
 /// The first of the `usual` columns that `fits`. Without any, the ids are in the first column, or
 /// beside it, or in one with a name such as `paper_id`; or else in the only column of text that
 /// fits. Other numbers, such as ages, may name nodes by chance.
@@ -197,30 +218,23 @@ fn id_column(sheet: &Sheet, usual: Vec<usize>, fits: impl Fn(usize) -> bool) -> 
     }
 }
 
-/// What `choice` means in a table that is read after the `earlier` one. A number counts there, and
-/// stands for the name of that column, if it has one.
-fn meaning<'a>(choice: &'a str, earlier: Option<&'a Sheet>) -> Option<&'a str> {
-    match earlier.zip(numbered(choice)).filter(|(it, column)| it.find(choice) == Some(*column)) {
-        Some((earlier, column)) => Some(earlier.names[column].as_str()).filter(|&it| it != choice),
-        None => Some(choice),
-    }
-}
-
-/// The `likely` column, or one whose place the ids have among the features. Only one may fit.
-fn likely_or_numbered(
+/// The `likely` column, or one with a number that was given for the table of nodes. Unless its name
+/// tells, only one of them may fit.
+fn graph_id_column(
     sheet: &Sheet,
     likely: usize,
-    numbers: &[&str],
-    subject: Subject,
+    options: &TableOptions,
     fits: impl Fn(usize) -> bool,
 ) -> Result<usize> {
-    let numbered = numbers.iter().filter_map(|number| sheet.find(number));
-    let mut fitting = numbered.chain([likely]).filter(|&column| fits(column));
+    if GRAPH_IDS.contains(&simplified(&sheet.names[likely]).as_str()) {
+        return Ok(likely);
+    }
+    let given = options.graph_column.iter().chain(&options.id_column);
+    let mut fitting = given.filter_map(|it| sheet.find(it)).chain([likely]).filter(|&it| fits(it));
     let first = fitting.next().unwrap_or(likely);
     let Some(other) = fitting.find(|&column| column != first) else { return Ok(first) };
     let [a, b] = [first.min(other), first.max(other)].map(|column| &sheet.names[column]);
-    let usual = if subject == Subject::Graphs { "graph_id" } else { "node_id" };
     let cause =
-        format!("the ids could be in the column `{a}` or `{b}`; call the right one `{usual}`");
+        format!("the graphs could be in the column `{a}` or `{b}`; call the right one `graph_id`");
     Err(Error::Invalid(cause).in_file(&sheet.path))
 }

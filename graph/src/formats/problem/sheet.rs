@@ -29,6 +29,8 @@ pub(super) struct Clues<'a> {
     /// What the column of ids may be called.
     pub is_id_name: &'a dyn Fn(&str) -> bool,
     pub is_id: &'a dyn Fn(&str) -> bool,
+    /// The column of ids, if it was given by its number.
+    pub id_place: Option<usize>,
 }
 
 impl Sheet {
@@ -93,6 +95,12 @@ impl Sheet {
     /// The column with this name, or this number from 1.
     pub fn find(&self, choice: &str) -> Option<usize> {
         columns::choose(choice, Some(&self.names), self.names.len()).ok()
+    }
+
+    /// The name of the column that `choice` is the number of, and not the name of another.
+    pub fn name_by_number(&self, choice: &str) -> Option<&str> {
+        let column = self.find(choice).filter(|&it| columns::numbered(choice) == Some(it))?;
+        Some(&self.names[column])
     }
 
     /// The column, with numbers read by the file's decimal mark.
@@ -198,15 +206,20 @@ fn find_header(sample: &Sample, clues: &Clues) -> Result<(Vec<String>, Position)
         Cell::Text(_) => recurs(column),
         Cell::Missing => false,
     };
-    let has_ids = |&column: &usize| {
-        let cells = below.iter().filter_map(|row| row.get(column));
-        2 * cells.filter(|cell| (clues.is_id)(cell)).count() > below.len()
+    let heads_ids = |column: usize| {
+        let ids = below.iter().filter_map(|row| row.get(column)).filter(|cell| (clues.is_id)(cell));
+        (clues.is_id_name)(&first[column])
+            && !is_id(&first[column])
+            && 2 * ids.count() > below.len()
     };
-    let mut above_ids = (0..first.len()).filter(has_ids).map(|column| &first[column]).peekable();
-    let continues_ids = above_ids.peek().is_some() && above_ids.all(|cell| (clues.is_id)(cell));
-    let is_data = is_id(&first[0]) || continues_ids || (1..first.len()).any(is_value);
+    let has_id = [Some(0), clues.id_place]
+        .iter()
+        .flatten()
+        .any(|&it| first.get(it).is_some_and(|cell| is_id(cell)));
+    let is_data = has_id || (0..first.len()).any(is_value);
+    let is_named = (names_ids(first) && !is_id(&first[0])) || (0..first.len()).any(heads_ids);
     let [start, end] = sample.rows[at].span;
-    if header::is_unnamed(&first[0]) || !is_data || (names_ids(first) && !is_id(&first[0])) {
+    if header::is_unnamed(&first[0]) || !is_data || is_named {
         return Ok((first.to_vec(), end));
     }
     // NumPy's `savetxt` writes its header as a comment.

@@ -44,7 +44,10 @@ fn labels_need_no_header() {
     assert_eq!(labels(&path().labels("10,x\n1,y\n2,x\n").read().unwrap()), "y x x");
     let named = || Files::new("ann,bob\nbob,cy\n");
     assert_eq!(labels(&named().labels("bob\t1\nann\t0\n").read().unwrap()), "0 1 -");
-    assert_eq!(labels(&named().labels("y,bob\nx,ann\nx,cy\n").read().unwrap()), "x y x");
+    assert_eq!(labels(&named().labels("y,bob\nx,ann\ny,cy\n").read().unwrap()), "x y y");
+    assert_eq!(labels(&named().labels("0,id\ny,bob\nx,ann\n").read().unwrap()), "x y -");
+    let doubtful = named().labels("zed,7\nbob,1\nann,0\n").read().unwrap();
+    assert_noted(&doubtful.notes, "`zed` is taken for a header");
     assert_eq!(labels(&named().labels("who,team\nbob,x\nann,y\n").read().unwrap()), "y x -");
 }
 
@@ -61,15 +64,16 @@ fn the_number_of_a_column_counts_in_the_features() {
     for (header, table, expected) in [
         ("age,key,size\n", "key,team\n1,2\n2,10\n10,1\n", "2 10 1"),
         ("age,key,size\n", "team,key\n2,1\n10,2\n1,10\n", "2 10 1"),
-        ("age,key,size\n", "team,who,age\na,1,7\nb,2,8\na,10,7\n", "a b a"),
-        ("", "a,1\nb,2\na,10\n", "a b a"),
+        ("age,key,size\n", "team,who\na,1\nb,2\na,10\n", "a b a"),
+        ("label,key,size\n", "key,label,weight\n1,a,1\n2,b,2\n10,a,3\n", "a b a"),
+        ("", "c,1\nb,2\nb,10\n", "c b b"),
         ("", "1,a\n2,b\n10,a\n", "a b a"),
+        ("", "2,1\n10,2\n1,10\n", "2 10 1"),
     ] {
         let problem = read(header, table).unwrap();
         assert_eq!(labels(&problem), expected, "{table:?}");
         assert_eq!(values(&problem.features), [0.5, 1.5, 2.5]);
     }
-    assert_refused(read("", "1,2\n2,10\n10,1\n"), "could be in the column `1` or `2`");
 }
 
 #[test]

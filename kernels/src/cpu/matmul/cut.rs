@@ -2,8 +2,8 @@
 //!
 //! Graph networks multiply a tall matrix by a small weight, and get the weight's gradient from two
 //! tall matrices. The first is cut by rows. The second has too small a result for that, so it is
-//! cut along the sum, and the partial products are added in order. Small products of a batch share
-//! a task.
+//! cut along the sum, and the partial products are added in order. A wide result is cut by columns
+//! too. Small products of a batch share a task.
 
 use super::skipping;
 use crate::InstructionSet;
@@ -19,7 +19,7 @@ const ROW_UNIT: usize = 24;
 const COLUMN_UNIT: usize = 64;
 /// With no more rows than this, packing the right operand would cost as much as the product.
 const FEW_ROWS: usize = 2 * ROW_UNIT;
-/// The most rows of a block that packs its share of a wide right operand.
+/// About the most rows of a block that packs its share of a wide right operand.
 const TALL_ROWS: usize = 1024;
 /// The largest side of a block of a weight's gradient, which copies both operands as it goes.
 const LONG_SUM_SIDE: usize = 384;
