@@ -6,7 +6,10 @@ use fearless_simd::Simd;
 use super::skipping;
 use crate::cpu::microkernel::{Matrix, Method};
 use crate::cpu::transpose::Tile;
-use crate::cpu::vector::{Float, Vector};
+use crate::cpu::vector::{Float, Vector, prefetch};
+
+/// The hardware does not foresee the step to the next row of a block.
+const ROWS_AHEAD: usize = 8;
 
 /// The vectors across a panel that fill the registers and waste the fewest of `columns`.
 #[inline(always)]
@@ -46,6 +49,7 @@ impl<T: Float> Panels<T> {
                         for v in 0..self.vectors {
                             let column = first + v * lanes;
                             let from = b.from(k, column).corner;
+                            prefetch(b.from(k + ROWS_AHEAD, column).corner);
                             Vector::load_first(simd, from, filled(column)).store(to.add(v * lanes));
                         }
                         first += width;
