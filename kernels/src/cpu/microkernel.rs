@@ -29,6 +29,7 @@ const IN_PLACE_ELEMENTS: usize = 32 << 10;
 const SMALL_WORK: usize = 1 << 17;
 /// Steps of the sum in one turn of the innermost loop.
 const UNROLLED: usize = 4;
+const FEWEST_TO_UNROLL: usize = 4 * UNROLLED;
 
 /// A strided matrix, from some corner on.
 #[derive(Clone, Copy)]
@@ -209,6 +210,12 @@ impl<T: Float> Block<'_, T> {
         let may_reread = Vector::<T, S>::MANY_REGISTERS
             || self.rows <= 2 * ROWS
             || self.b.row_stride * size_of::<T>() <= 2 * LINE;
+        // Steps that serve many rows are deep, and the next would push the current out of cache.
+        let fetches_b = match right {
+            Right::InPlace => true,
+            Right::Unpacked => self.a.is_transposed(),
+            Right::Packed { .. } => false,
+        };
         let (right, elements) = match right {
             Right::InPlace if padded == self.columns && may_reread => (right, IN_PLACE_ELEMENTS),
             Right::InPlace => (Right::Unpacked, 2 * IN_PLACE_ELEMENTS),
@@ -247,8 +254,7 @@ impl<T: Float> Block<'_, T> {
                 let onto = if step == 0 { self.onto } else { Onto::Output };
                 let part = Block { a, b, depth, onto, ..block };
                 let next_depth = step_depth.min(self.depth - first - depth);
-                let reads_b = !matches!(right, Right::Packed { .. });
-                let ahead = inlined_local!(|calls| part.next_step(next_depth, reads_b, calls));
+                let ahead = inlined_local!(|calls| part.next_step(next_depth, fetches_b, calls));
                 // SAFETY: the promise of `multiply`.
                 unsafe {
                     if const { ROWS == 1 } {
@@ -261,15 +267,15 @@ impl<T: Float> Block<'_, T> {
         }
     }
 
-    /// What fetches the next `depth` steps of a transposed left operand, and of a right one that is
-    /// still to be read, in so many calls.
-    fn next_step(&self, depth: usize, reads_b: bool, calls: usize) -> [Lookahead; 2] {
+    /// What fetches the next `depth` steps of a transposed left operand, and perhaps of the right
+    /// one, in so many calls.
+    fn next_step(&self, depth: usize, fetches_b: bool, calls: usize) -> [Lookahead; 2] {
         let mut ahead = [Lookahead::NOTHING; 2];
         if self.a.is_transposed() {
             let (later, stride) = (self.a.from(0, self.depth), self.a.column_stride);
             ahead[0] = Lookahead::new(later.corner, depth, stride, self.rows, calls);
         }
-        if reads_b && !self.b.is_transposed() {
+        if fetches_b && !self.b.is_transposed() {
             let (later, stride) = (self.b.from(self.depth, 0), self.b.row_stride);
             ahead[1] = Lookahead::new(later.corner, depth, stride, self.columns, calls);
         }
@@ -287,11 +293,14 @@ impl<T: Float> Block<'_, T> {
         let width = VECTORS * Vector::<T, S>::LANES;
         let (panels, transposed) = (self.columns.div_ceil(width), self.a.is_transposed());
         let looks_ahead = self.rows * self.depth * panels * width >= SMALL_WORK;
+        // With a tile for each of the next rows, they are fetched without a burst that stalls.
+        let tiles_fetch =
+            Self::unrolls::<S, VECTORS>() && panels >= ROWS && self.depth >= FEWEST_TO_UNROLL;
         let mut strip = [MaybeUninit::<[T; ROWS]>::uninit(); TRANSPOSED_DEPTH];
         let calls = self.rows.div_ceil(ROWS) * panels;
         let mut ahead = if looks_ahead { ahead(calls) } else { [Lookahead::NOTHING; 2] };
         for row in (0..self.rows).step_by(ROWS) {
-            if looks_ahead && !transposed {
+            if looks_ahead && !transposed && !tiles_fetch {
                 let later = self.a.from(row + 2 * ROWS, 0);
                 ahead[0] =
                     Lookahead::new(later.corner, ROWS, self.a.row_stride, self.depth, panels);
@@ -313,11 +322,18 @@ impl<T: Float> Block<'_, T> {
                     out: self.out.wrapping_add(row * self.out_stride + column),
                     ..*self
                 };
+                let later = self.a.from(row + ROWS + (ROWS + panel).saturating_sub(panels), 0);
                 let panel = start.wrapping_add(panel * panel_step);
                 // SAFETY: the tile is part of this block, and the panel is its own.
-                unsafe { tile.apart::<S, ROWS, VECTORS>(simd, panel, row_step) };
+                unsafe { tile.apart::<S, ROWS, VECTORS>(simd, panel, row_step, later.corner) };
             }
         }
+    }
+
+    /// Beside a small tile the loop's own instructions count, most of all on a shared core.
+    /// Unrolling saves them only if the steps are constants, as those of packed operands are.
+    const fn unrolls<S: Simd, const VECTORS: usize>() -> bool {
+        !Vector::<T, S>::MANY_REGISTERS && VECTORS > 1 && cfg!(not(unoptimised))
     }
 
     /// In a function of its own, so that the loops around it leave it every register.
@@ -327,17 +343,19 @@ impl<T: Float> Block<'_, T> {
         simd: S,
         panel: *const T,
         row_step: usize,
+        later: *const T,
     ) {
         // SAFETY: the promise of `multiply`.
         simd.vectorize(inlined!(move || unsafe {
             if const { pairs::fits::<T, S>() } && self.method == Method::Paired {
-                self.in_registers::<S, ROWS, VECTORS, true>(simd, panel, row_step);
+                self.in_registers::<S, ROWS, VECTORS, true>(simd, panel, row_step, later);
             } else {
-                self.in_registers::<S, ROWS, VECTORS, false>(simd, panel, row_step);
+                self.in_registers::<S, ROWS, VECTORS, false>(simd, panel, row_step, later);
             }
         }));
     }
 
+    /// An unrolled tile prefetches the row of the left operand that starts at `later`.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "constant bounds keep the tile in registers")]
     unsafe fn in_registers<S: Simd, const ROWS: usize, const VECTORS: usize, const PAIRED: bool>(
@@ -345,6 +363,7 @@ impl<T: Float> Block<'_, T> {
         simd: S,
         panel: *const T,
         row_step: usize,
+        later: *const T,
     ) {
         // Copies, which no store can change.
         let Self { rows, depth, columns, onto, out, out_stride, .. } = *self;
@@ -376,12 +395,11 @@ impl<T: Float> Block<'_, T> {
                 }
             }
         });
-        // Beside a small tile the loop's own instructions count, most of all on a shared core.
-        // Unrolling saves them only if the steps are constants, as those of packed operands are.
-        let unrolls =
-            const { !Vector::<T, S>::MANY_REGISTERS && VECTORS > 1 && cfg!(not(unoptimised)) };
         let mut add_all = inlined_local!(|steps: [usize; 2], at_once: usize| {
             for turn in 0..depth / at_once {
+                if at_once > 1 && steps[0] == 1 {
+                    prefetch(later.wrapping_add(turn * at_once));
+                }
                 for k in 0..at_once {
                     add_step(turn * at_once + k, steps);
                 }
@@ -391,7 +409,7 @@ impl<T: Float> Block<'_, T> {
             }
         });
         let steps = [self.a.column_stride, row_step];
-        match unrolls && depth >= 4 * UNROLLED {
+        match const { Self::unrolls::<S, VECTORS>() } && depth >= FEWEST_TO_UNROLL {
             true if steps == [1, width] => add_all([1, width], UNROLLED),
             true if steps == [ROWS, width] => add_all([ROWS, width], UNROLLED),
             _ => add_all(steps, 1),
