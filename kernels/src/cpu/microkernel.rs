@@ -12,7 +12,7 @@ use super::isa::{Isa, inlined, inlined_local, vectorise};
 use super::matmul::lookahead::Lookahead;
 use super::matmul::pack::{Panels, panel_vectors};
 use super::matmul::{pairs, skipping};
-use super::vector::{Float, LINE, Vector, prefetch};
+use super::vector::{Float, LINE, Vector, prefetch, prefetch_run};
 use crate::Array;
 use crate::memory::Scratch;
 
@@ -374,9 +374,7 @@ impl<T: Float> Block<'_, T> {
         let mut a = [self.a.corner; ROWS];
         for i in 0..ROWS {
             a[i] = self.a.from(i.min(rows - 1), 0).corner;
-            for line in 0..(width * size_of::<T>()).div_ceil(LINE) {
-                prefetch(out.wrapping_add(i * out_stride).wrapping_byte_add(line * LINE));
-            }
+            prefetch_run(out.wrapping_add(i * out_stride), width);
         }
         // SAFETY: the promise of `multiply`; the panel has `depth` rows of `VECTORS` vectors, and
         // each call below has `k < depth` and the operands' own steps.

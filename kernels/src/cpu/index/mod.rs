@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use self::bounds::Bounds;
 use super::reduce::with_accumulator;
-use super::vector::{LINE, prefetch};
+use super::vector::{LINE, prefetch_run};
 use super::{Cpu, dense};
 use crate::dtype::with_element;
 use crate::index::IndexKernels;
@@ -77,7 +77,5 @@ fn strip_width<T>(rows: usize, columns: usize) -> usize {
 /// Asks for the part of a strip that lies some rows below `span`. The hardware would not.
 #[inline(always)]
 fn prefetch_ahead<T>(values: &[T], span: &Range<usize>, row: usize) {
-    for at in span.clone().step_by(LINE / size_of::<T>()) {
-        prefetch(values.as_ptr().wrapping_add(at + 4 * row));
-    }
+    prefetch_run(values.as_ptr().wrapping_add(span.start + 4 * row), span.len());
 }

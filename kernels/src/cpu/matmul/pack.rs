@@ -6,7 +6,7 @@ use fearless_simd::Simd;
 use super::skipping;
 use crate::cpu::microkernel::{Matrix, Method};
 use crate::cpu::transpose::Tile;
-use crate::cpu::vector::{Float, LINE, Vector, prefetch};
+use crate::cpu::vector::{Float, Vector, prefetch_run};
 
 /// The hardware does not foresee the step to the next row of a block.
 const ROWS_AHEAD: usize = 8;
@@ -43,9 +43,7 @@ impl<T: Float> Panels<T> {
         unsafe {
             if !b.is_transposed() {
                 for k in 0..depth {
-                    for column in (0..columns).step_by(LINE / size_of::<T>()) {
-                        prefetch(b.from(k + ROWS_AHEAD, column).corner);
-                    }
+                    prefetch_run(b.from(k + ROWS_AHEAD, 0).corner, columns);
                     let mut first = 0;
                     while first < columns {
                         let to = self.start.add(first * self.depth + k * width);

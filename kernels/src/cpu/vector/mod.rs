@@ -404,3 +404,11 @@ pub(crate) fn prefetch<T>(address: *const T) {
     }
     let _ = address;
 }
+
+/// [`prefetch`], at each line's step through `len` elements from `start` on.
+#[cfg_attr(not(unoptimised), inline(always))]
+pub(crate) fn prefetch_run<T>(start: *const T, len: usize) {
+    for line in 0..(len * size_of::<T>()).div_ceil(LINE) {
+        prefetch(start.wrapping_byte_add(line * LINE));
+    }
+}
