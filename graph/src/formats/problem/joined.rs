@@ -35,17 +35,7 @@ impl Joined {
         options: &TableOptions,
     ) -> Result<Self> {
         let is_of_graphs = subject == Subject::Graphs;
-        let graph_column = options.graph_column.as_deref().filter(|_| is_of_graphs);
-        let own = if is_of_graphs { graph_column } else { options.id_column.as_deref() };
-        // Ids that were given by their number in the features have the same name here, if any.
-        let namesake = earlier.zip(own).and_then(|(features, it)| features.name_by_number(it));
-        let is_number_foreign = is_of_graphs && namesake.is_some();
-        let given = graph_column
-            .into_iter()
-            .chain(options.id_column.as_deref())
-            .filter(|it| !is_number_foreign || numbered(it).is_none());
-        let chosen =
-            Vec::from_iter(namesake.filter(|it| header::is_word(it)).into_iter().chain(given));
+        let (chosen, is_number_foreign) = chosen_ids(is_of_graphs, earlier, options);
         let prefixes = problem.kinds.as_ref().and_then(|_| kinds::prefixes(&problem.network));
         let prefix_for = |name: &str| {
             let kind = header::stem(name) + ":";
@@ -178,6 +168,26 @@ impl Joined {
         let of_node = of_node.iter().map(|name| number[name]).collect();
         Ok(Some(GraphIds { of_node, ids: NodeIds::from_texts(names)? }))
     }
+}
+
+/// The user's choices for the column of ids, best first, and whether numbers were left out of them
+/// because they count in the `earlier` table of nodes alone.
+fn chosen_ids<'a>(
+    is_of_graphs: bool,
+    earlier: Option<&'a Sheet>,
+    options: &'a TableOptions,
+) -> (Vec<&'a str>, bool) {
+    let graph_column = options.graph_column.as_deref().filter(|_| is_of_graphs);
+    let own = if is_of_graphs { graph_column } else { options.id_column.as_deref() };
+    // Ids that were given by their number in the features have the same name here, if any.
+    let namesake = earlier.zip(own).and_then(|(features, it)| features.name_by_number(it));
+    let is_number_foreign = is_of_graphs && namesake.is_some();
+    let given = graph_column
+        .into_iter()
+        .chain(options.id_column.as_deref())
+        .filter(|it| !is_number_foreign || numbered(it).is_none());
+    let chosen = Vec::from_iter(namesake.filter(|it| header::is_word(it)).into_iter().chain(given));
+    (chosen, is_number_foreign)
 }
 
 /// `paper,2019` is a header, but `zed,31` may be the row of a node without edges.
